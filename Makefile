@@ -1,0 +1,75 @@
+# make                     build/libskynet.so, build/libskynet.a and build/skynet
+# make run                 run the chat example
+# make test [SKYNET=dir]   all tests; given a built skynet tree, also compare with its C core
+# make bench [SKYNET=dir]  the benchmarks
+# make swap SKYNET=dir     put this core into a built skynet tree (docs/swap.md); unswap undoes it
+# make install             install under PREFIX (docs/install.md); also uninstall and dist
+# make lint, loom          the linters; the model checks of the scheduler
+# make headers             regenerate include/
+# make clean
+#
+# ALLOC=system builds without jemalloc.
+
+# A swap keeps the tree's allocator unless the user names one.
+SWAP_ALLOC := $(ALLOC)
+
+include mk/common.mk
+
+.PHONY: all run test bench swap unswap tree-kit headers check-headers loom clean
+.DEFAULT_GOAL := all
+
+# Paths reach recipes through the environment, where no character of theirs is special.
+override SKYNET := $(value SKYNET)
+export SKYNET
+TREE_OPTION = $(if $(SKYNET),--tree "$$SKYNET")
+NEED_TREE = $(if $(SKYNET),,$(error name a built skynet tree: make $@ SKYNET=dir))
+
+# The lock lets several makes run at once in one checkout.
+LOCKED_BUILD = mkdir -p $(BUILD_DIR) && flock --close $(BUILD_DIR) $(MAKE) -f mk/build.mk
+
+all:
+	+@$(LOCKED_BUILD) ALLOC=$(ALLOC) default
+
+$(BUILD_DIR)/jemalloc/%: FORCE
+	+@$(LOCKED_BUILD) ALLOC=jemalloc $@
+
+$(BUILD_DIR)/system/%: FORCE
+	+@$(LOCKED_BUILD) ALLOC=system $@
+
+run: all
+	examples/chat/run.sh $(BUILD_DIR)/$(ALLOC)
+
+test: all $(if $(SKYNET),tree-kit)
+	$(CARGO) test $(CARGO_ALLOC)
+	python3 c-tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+	$(if $(SKYNET),python3 lua-bindings/tests/run.py $(TREE_OPTION))
+	python3 tools/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+
+bench: all $(if $(SKYNET),tree-kit)
+	python3 benches/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+
+# Builds the libraries of the allocator that the tree uses.
+tree-kit:
+	+@alloc=$$(tools/skynet-swap --print-alloc -- "$$SKYNET") && $(LOCKED_BUILD) ALLOC=$$alloc kit
+
+swap: $(if $(SKYNET),$(if $(SWAP_ALLOC),all,tree-kit))
+	@$(NEED_TREE)tools/skynet-swap $(SWAP_ALLOC:%=--alloc %) --link "$${LINK:-static}" -- "$$SKYNET"
+
+unswap:
+	@$(NEED_TREE)tools/skynet-swap --undo -- "$$SKYNET"
+
+headers:
+	$(CARGO) run --quiet --package skynet-headers -- include
+
+check-headers:
+	rm -rf $(BUILD_DIR)/fresh-headers && mkdir -p $(BUILD_DIR)/fresh-headers
+	$(CARGO) run --quiet --package skynet-headers -- $(BUILD_DIR)/fresh-headers
+	@diff -ru include $(BUILD_DIR)/fresh-headers || { echo "include/ is stale: run make headers" >&2; exit 1; }
+
+loom:
+	RUSTFLAGS="--cfg loom" $(CARGO) test --release --lib --no-default-features \
+		--target-dir $(CARGO_TARGET_DIR)/loom
+
+clean:
+	rm -rf $(BUILD_DIR)
+	$(CARGO) clean

@@ -1,0 +1,78 @@
+# The files under build/. The Makefile runs this under a lock, for one allocator at a time.
+#
+# build/ is also the kit that skynet-swap links from: a folder of libraries for each allocator, and
+# launcher/. Each output is renamed into place, so a node that is running keeps its old file.
+
+include mk/common.mk
+
+OUT := $(BUILD_DIR)/$(ALLOC)
+LAUNCHER := $(BUILD_DIR)/launcher
+LUA := $(BUILD_DIR)/lua
+LUA_ARCHIVE := $(LUA)/lib/liblua5.4.a
+
+# To build for another platform, give RUST_TARGET, its CC and a BUILD_DIR of its own.
+RUST_HOST = $(shell rustc --print host-tuple)
+CARGO_CROSS = $(if $(RUST_TARGET),--target $(RUST_TARGET) --config 'target.$(RUST_TARGET).linker="$(CC)"')
+CARGO_OUT := $(CARGO_DIR_$(ALLOC))/$(RUST_TARGET:%=%/)release
+binutil = $(shell $(CC) -print-prog-name=$(1))
+
+INTO_PLACE = mv -f $@.new $@
+COPY_IF_CHANGED = mkdir -p $(@D) && { cmp -s $< $@ || { cp $< $@.new && $(INTO_PLACE); }; }
+
+KIT := $(addprefix $(LAUNCHER)/,link-launcher launcher.c config_lua.inc include)
+LAUNCHER_INPUTS := $(KIT) $(LUA_ARCHIVE) $(wildcard include/*.h)
+# $(call link,CORE_LIBRARY,DIALECT)
+link = $(LAUNCHER)/link-launcher $@.new $(1) $(LUA_ARCHIVE) $(LUA)/include $(2)
+
+.PHONY: kit everything default
+kit: $(KIT) $(OUT)/libskynet.a $(OUT)/libskynet.so
+	@:
+everything: kit $(OUT)/skynet $(OUT)/skynet-shared
+	@:
+default: everything
+	@cd $(BUILD_DIR) && ln -sf $(addprefix $(ALLOC)/,libskynet.so $(SONAME) libskynet.a skynet) .
+
+$(CARGO_OUT)/libskynet.so: FORCE
+	$(CARGO) build --release --lib $(CARGO_ALLOC) $(CARGO_CROSS) $(CARGO_FLAGS)
+
+$(OUT)/$(SONAME): $(CARGO_OUT)/libskynet.so
+	@$(COPY_IF_CHANGED)
+
+$(OUT)/libskynet.so: | $(OUT)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+# One pre-linked object whose only globals are the shared library's exports. Rust's runtime then
+# neither leaks from an executable nor clashes with another Rust library in it.
+$(OUT)/libskynet.a: $(OUT)/$(SONAME) mk/build.mk
+	$(call binutil,nm) --dynamic --defined-only $< | awk '{ print $$3 }' > $(OUT)/exports
+	$(call binutil,ld) --relocatable --force-group-allocation -o $(OUT)/libskynet.o \
+		$$(sed 's/^/--undefined=/' $(OUT)/exports) $(CARGO_OUT)/libskynet.a
+	$(call binutil,objcopy) --keep-global-symbols=$(OUT)/exports \
+		--remove-section=.llvmbc --remove-section=.llvmcmd $(OUT)/libskynet.o
+	rm -f $@.new && $(call binutil,ar) rcsD $@.new $(OUT)/libskynet.o
+	@rm $(OUT)/libskynet.o && $(INTO_PLACE)
+
+$(OUT)/skynet: $(OUT)/libskynet.a $(LAUNCHER_INPUTS)
+	$(call link,$<,0)
+	@$(INTO_PLACE)
+
+$(OUT)/skynet-dialect-%: $(OUT)/libskynet.a $(LAUNCHER_INPUTS)
+	$(call link,$<,$*)
+	@$(INTO_PLACE)
+
+$(OUT)/skynet-shared: $(OUT)/$(SONAME) $(LAUNCHER_INPUTS)
+	$(call link,$<,0) -Wl,-rpath,'$$ORIGIN'
+	@$(INTO_PLACE)
+
+$(LAUNCHER)/link-launcher $(LAUNCHER)/launcher.c: $(LAUNCHER)/%: lua-bindings/%
+	@$(COPY_IF_CHANGED)
+
+$(LAUNCHER)/config_lua.inc: lua-bindings/config.lua
+	@mkdir -p $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@.new && $(INTO_PLACE)
+
+$(LAUNCHER)/include:
+	@mkdir -p $(@D) && ln -sfnr include $@
+
+$(LUA_ARCHIVE): lua-bindings/Cargo.toml lua-bindings/src/main.rs
+	$(CARGO) run --quiet --package skynet-stock-lua $(CARGO_FLAGS) -- \
+		$(LUA) $(RUST_HOST) $(or $(RUST_TARGET),$(RUST_HOST)) > /dev/null
