@@ -4,8 +4,9 @@
 # make bench [SKYNET=dir]  the benchmarks
 # make swap SKYNET=dir     put this core into a built skynet tree (docs/swap.md); unswap undoes it
 # make install             install under PREFIX (docs/install.md); also uninstall and dist
-# make lint, loom          the linters; the model checks of the scheduler
-# make headers             regenerate include/
+# make lint                the linters
+# make loom                the model checks of the scheduler
+# make headers             regenerate include/; check-headers fails if it is stale
 # make clean
 #
 # ALLOC=system builds without jemalloc.
@@ -73,3 +74,5 @@ loom:
 clean:
 	rm -rf $(BUILD_DIR)
 	$(CARGO) clean
+
+include mk/lint.mk mk/package.mk mk/platforms.mk

@@ -14,7 +14,6 @@ LUA_ARCHIVE := $(LUA)/lib/liblua5.4.a
 RUST_HOST = $(shell rustc --print host-tuple)
 CARGO_CROSS = $(if $(RUST_TARGET),--target $(RUST_TARGET) --config 'target.$(RUST_TARGET).linker="$(CC)"')
 CARGO_OUT := $(CARGO_DIR_$(ALLOC))/$(RUST_TARGET:%=%/)release
-binutil = $(shell $(CC) -print-prog-name=$(1))
 
 INTO_PLACE = mv -f $@.new $@
 COPY_IF_CHANGED = mkdir -p $(@D) && { cmp -s $< $@ || { cp $< $@.new && $(INTO_PLACE); }; }

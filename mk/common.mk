@@ -29,6 +29,9 @@ CARGO_ALLOC = --target-dir $(CARGO_DIR_$(ALLOC)) $(CARGO_FEATURES_$(ALLOC))
 # 64 KiB.
 export AARCH64_UNKNOWN_LINUX_GNU_JEMALLOC_SYS_WITH_LG_PAGE ?= 16
 
+# $(call binutil,NAME): the tool that belongs to CC, which may be a cross compiler.
+binutil = $(shell $(CC) -print-prog-name=$(1))
+
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: FORCE

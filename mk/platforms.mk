@@ -1,0 +1,42 @@
+# Builds for other platforms than this machine's. Each fetches its toolchain with micromamba.
+
+.PHONY: dist-centos7 test-centos7 test-aarch64
+
+TOOLCHAINS ?= $(HOME)/.cache/libskynet/toolchains
+CONDA_CREATE = micromamba create --quiet --yes --channel conda-forge --prefix
+
+# CentOS 7's glibc, with a compiler that links against it.
+CENTOS7 = $(TOOLCHAINS)/centos7
+CENTOS7_CC = $(CENTOS7)/bin/x86_64-conda-linux-gnu-gcc
+CENTOS7_LIB = $(CENTOS7)/x86_64-conda-linux-gnu/sysroot/lib64
+CENTOS7_LOADER = $(CENTOS7_LIB)/ld-linux-x86-64.so.2 --library-path $(CENTOS7_LIB)
+CENTOS7_BUILD = $(BUILD_DIR)/centos7
+
+$(CENTOS7_CC):
+	$(CONDA_CREATE) $(CENTOS7) gcc_impl_linux-64=12 sysroot_linux-64=2.17
+
+dist-centos7: $(CENTOS7_CC)
+	$(MAKE) dist CC=$(CENTOS7_CC) RUST_TARGET=x86_64-unknown-linux-gnu BUILD_DIR=$(CENTOS7_BUILD) \
+		DIST_DIR=$(BUILD_DIR)
+
+test-centos7: dist-centos7 all
+	CC=$(CENTOS7_CC) python3 tools/tests/run_install.py --wrapper '$(CENTOS7_LOADER)' \
+		--tarball $(BUILD_DIR)/libskynet-*-x86_64-glibc2.17.tar.gz --lua $(CENTOS7_BUILD)/lua
+	CC=$(CENTOS7_CC) python3 c-tests/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --wrapper '$(CENTOS7_LOADER)'
+
+# Needs Debian's gcc-aarch64-linux-gnu, g++-aarch64-linux-gnu and qemu-user. The Rust is the newest
+# for which conda-forge has this target's standard library, which may be older than Cargo.toml asks.
+AARCH64_RUST_VERSION = 1.94.0
+AARCH64_RUST = $(TOOLCHAINS)/rust-aarch64-$(AARCH64_RUST_VERSION)
+AARCH64_CC = aarch64-linux-gnu-gcc
+AARCH64_BUILD = $(BUILD_DIR)/aarch64
+
+$(AARCH64_RUST)/bin/cargo:
+	$(CONDA_CREATE) $(AARCH64_RUST) rust=$(AARCH64_RUST_VERSION) \
+		rust-std-aarch64-unknown-linux-gnu=$(AARCH64_RUST_VERSION)
+
+test-aarch64: $(AARCH64_RUST)/bin/cargo
+	PATH="$(AARCH64_RUST)/bin:$$PATH" $(MAKE) CC=$(AARCH64_CC) RUST_TARGET=aarch64-unknown-linux-gnu \
+		BUILD_DIR=$(AARCH64_BUILD) CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/aarch64 CARGO_FLAGS=--ignore-rust-version
+	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ python3 c-tests/run.py --build $(AARCH64_BUILD)/$(ALLOC) \
+		--wrapper 'qemu-aarch64 -L /usr/aarch64-linux-gnu'

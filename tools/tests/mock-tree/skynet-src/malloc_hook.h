@@ -1,0 +1,1 @@
+void memory_info_dump(const char *options);

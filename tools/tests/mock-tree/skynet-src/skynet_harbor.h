@@ -1,0 +1,1 @@
+struct remote_message { void *message; int type; };
