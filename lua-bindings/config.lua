@@ -113,7 +113,8 @@ local function evaluate(path, included_at)
 	end
 	local chunk, syntax_error = load(expand_variables(path, source), "@" .. path, "t", globals)
 	if not chunk then
-		fail(syntax_error)
+		-- Lua names no file when it takes the text for bytecode.
+		fail(syntax_error:find(":%d+: ") and "" or path .. ": ", syntax_error)
 	end
 	chunk()
 	table.remove(open_files)
@@ -141,9 +142,19 @@ local function as_text(key, value)
 	return text
 end
 
-setmetatable(settings, { __index = { include = include } })
 setmetatable(globals, {
-	__index = settings,
+	__index = function(_, key)
+		if settings[key] ~= nil then
+			return settings[key]
+		elseif key == "include" then
+			return include
+		end
+		-- Only a warning: the C core starts with such a config.
+		local word = tostring(key):lower()
+		if word == "true" or word == "false" then
+			io.stderr:write(caller_position(), "warning: ", key, " is nil in Lua; write ", word, "\n")
+		end
+	end,
 	__newindex = function(_, key, value)
 		local position = caller_position()
 		if type(key) ~= "string" then

@@ -9,19 +9,22 @@ CONDA_CREATE = micromamba create --quiet --yes --channel conda-forge --prefix
 CENTOS7 = $(TOOLCHAINS)/centos7
 CENTOS7_CC = $(CENTOS7)/bin/x86_64-conda-linux-gnu-gcc
 CENTOS7_LIB = $(CENTOS7)/x86_64-conda-linux-gnu/sysroot/lib64
-CENTOS7_LOADER = $(CENTOS7_LIB)/ld-linux-x86-64.so.2 --library-path $(CENTOS7_LIB)
+CENTOS7_LOADER = $(CENTOS7_LIB)/ld-linux-x86-64.so.2 --library-path $(CENTOS7_LIB):$(CENTOS7)/lib
 CENTOS7_BUILD = $(BUILD_DIR)/centos7
 
+# As packaged, this compiler writes its own folder into each binary's search path.
 $(CENTOS7_CC):
 	$(CONDA_CREATE) $(CENTOS7) gcc_impl_linux-64=12 sysroot_linux-64=2.17
+	sed -i 's|-rpath $(CENTOS7)/lib|-rpath-link $(CENTOS7)/lib|' $(CENTOS7)/lib/gcc/*/*/specs
 
 dist-centos7: $(CENTOS7_CC)
-	$(MAKE) dist CC=$(CENTOS7_CC) RUST_TARGET=x86_64-unknown-linux-gnu BUILD_DIR=$(CENTOS7_BUILD) \
-		DIST_DIR=$(BUILD_DIR)
+	rm -f $(CENTOS7_BUILD)/libskynet-*.tar.gz
+	$(MAKE) dist CC=$(CENTOS7_CC) RUST_TARGET=x86_64-unknown-linux-gnu \
+		BUILD_DIR=$(CENTOS7_BUILD) CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/centos7
 
-test-centos7: dist-centos7 all
+test-centos7: dist-centos7
 	CC=$(CENTOS7_CC) python3 tools/tests/run_install.py --wrapper '$(CENTOS7_LOADER)' \
-		--tarball $(BUILD_DIR)/libskynet-*-x86_64-glibc2.17.tar.gz --lua $(CENTOS7_BUILD)/lua
+		--tarball $(CENTOS7_BUILD)/libskynet-*.tar.gz --lua $(CENTOS7_BUILD)/lua
 	CC=$(CENTOS7_CC) python3 c-tests/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --wrapper '$(CENTOS7_LOADER)'
 
 # Needs Debian's gcc-aarch64-linux-gnu, g++-aarch64-linux-gnu and qemu-user. The Rust is the newest

@@ -140,6 +140,11 @@ def test_include_cycle(launcher):
 def test_lua_errors(launcher):
     launcher.refuses("a = 1\nb = = 2", "config:2: unexpected symbol near '='")
     launcher.refuses('\n\na = root .. "x"', "config:3: attempt to concatenate a nil value", "root")
+    launcher.refuses("\x1bLua", "config: attempt to load a binary chunk")
+
+
+def test_capitalised_boolean_warns(launcher):
+    launcher.refuses("\na = True a = {}", "config:2: warning: True is nil in Lua; write true\n")
 
 
 def test_bad_values(launcher):
