@@ -1,0 +1,95 @@
+"""One run of one row on one variant."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import os
+import time
+from dataclasses import dataclass, replace
+
+from cores import Variant
+from model import Program, Readings, Row
+from stage import Command, Stage
+
+from testkit import Node, NodeError, free_ports
+
+# The warm-up's length as a share of the window's; a guess that fills caches and mailboxes.
+_WARM_UP_SHARE = 1 / 3
+# For setting up and draining. Above the programs' own 30 s, so that they can say what is wrong.
+_ALLOWANCE_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Trial:
+    node: Command
+    client: Command | None
+    timeout: float
+
+    def run(self) -> Readings:
+        """Raises NodeError if a program's own checks fail, or if it crashes or hangs."""
+        with Node(self.node.words, self.node.cwd) as node:
+            if self.client is None:
+                return self._result(node)
+            self._await(node, "ready")
+            clock = _processor_clock(node.process.pid)
+            processor, wall = time.clock_gettime(clock), time.monotonic()
+            try:
+                with Node(self.client.words, self.client.cwd) as client:
+                    readings = self._result(client)
+                    processor, wall = time.clock_gettime(clock) - processor, time.monotonic() - wall
+            except NodeError as error:
+                raise NodeError(f"{error}\n{_describe_server(node)}") from None
+            if node.process.poll() is not None or "\nfail " in node.stdout:
+                raise NodeError(_describe_server(node))
+            return {**readings, "cpu": processor / wall}
+
+    def _await(self, program: Node, word: str) -> str:
+        line = program.wait_for(rf"^({word}|fail)\b ?(.*)\n", self.timeout)
+        if line[1] == "fail":
+            raise NodeError(f"{line[2]}\n{program.stop().stderr}".strip())
+        return line[2]
+
+    def _result(self, program: Node) -> Readings:
+        pairs = (word.split("=") for word in self._await(program, "result").split())
+        return {key: float(value) for key, value in pairs}
+
+
+def prepare(stage: Stage, row: Row, variant: Variant, seconds: float) -> Trial:
+    window = seconds * row.length
+    run = {
+        "warm_up_ms": math.ceil(1000 * window * _WARM_UP_SHARE),
+        "window_ms": math.ceil(1000 * window),
+    }
+    if row.client is not None:
+        run["port"] = free_ports(1)[0]
+    label = f"{row.name}.{variant.name}"
+    node = stage.command(_program(row, variant), variant, run, label)
+    client = stage.command(row.client, variant, run, f"{label}.client") if row.client else None
+    return Trial(node, client, timeout=2 * window + _ALLOWANCE_SECONDS)
+
+
+def _program(row: Row, variant: Variant) -> Program:
+    if variant.engine == "limit" and row.limit is not None:
+        return row.limit
+    if variant.engine == "tokio":
+        return replace(
+            row.node, language="rust", settings={**row.node.settings, **variant.settings}
+        )
+    return row.node
+
+
+def _describe_server(node: Node) -> str:
+    status = node.process.poll()
+    outcome = node.stop()
+    state = "was running" if status is None else f"had ended with status {status}"
+    return f"The server {state}. It printed:\n{outcome.stdout}{outcome.stderr}"
+
+
+def _processor_clock(pid: int) -> int:
+    """Counts in nanoseconds, where /proc/PID/stat has only hundredths of a second."""
+    clock = ctypes.c_int()
+    error = ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    if error:
+        raise OSError(error, os.strerror(error))
+    return clock.value
