@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -27,18 +28,26 @@ def scratch_dir(prefix: str) -> Iterator[Path]:
 
 
 def copy_tree(tree: Path, destination: Path) -> Path:
-    """Copies a built tree to `destination`, which must not exist, and returns that."""
-    if not (tree / "skynet").is_file():
-        raise TreeError(f"{tree} is not a built skynet tree: it has no file named skynet")
+    """Copies a built tree to `destination`, which must not exist, and returns that.
+
+    The copy's executable is at its top, also if $SKYNET_BUILD_PATH puts the original's elsewhere.
+    """
+    executable = tree / os.environ.get("SKYNET_BUILD_PATH", ".") / "skynet"
+    if not executable.is_file():
+        raise TreeError(f"{tree} is not a built skynet tree: {executable} does not exist")
     # Links are followed, so that writing to the copy can never reach the original.
     shutil.copytree(tree, destination, ignore=_LEFT_OUT, ignore_dangling_symlinks=True)
+    for file in (executable, executable.with_suffix(".before-swap")):
+        if file.is_file():
+            shutil.copy2(file, destination)
     return destination
 
 
 def swap(tree: Path, *options: str) -> str:
-    """Runs tools/skynet-swap with `options` on `tree`, in place, and returns what it printed."""
+    """Runs tools/skynet-swap with `options` on a copy, in place, and returns what it printed."""
     result = subprocess.run(
         [ROOT / "tools" / "skynet-swap", *options, tree],
+        env={**os.environ, "SKYNET_BUILD_PATH": "."},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="backslashreplace",

@@ -1,0 +1,1 @@
+"""The parts of c-tests/run.py."""

@@ -1,0 +1,109 @@
+"""Runs a scenario on one skynet executable and returns its trace."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import testkit
+
+from .compiler import Compiler
+from .scenarios import Scenario
+
+# Only a hang should reach this; the slowest scenario takes 10 s, and more under a wrapper.
+_TIMEOUT = 60.0
+_PID_FILE = "node.pid"
+# Error texts come from the C library, which would translate them.
+_ENVIRONMENT = {"LC_ALL": "C"}
+
+
+@dataclass(frozen=True)
+class Core:
+    label: str
+    executable: Path
+    features: frozenset[str]
+    compiler: Compiler
+    wrapper: Sequence[str]
+    # A tree's logger module; without one our core uses its built-in logger.
+    stock_logger: Path | None = None
+
+    def trace(self, scenario: Scenario, threads: str) -> list[str]:
+        """Raises Skip if this core lacks what the scenario needs."""
+        lacking = [name for name in scenario.needs if name not in self.features]
+        if lacking:
+            raise testkit.Skip(f"needs {' and '.join(lacking)}")
+        with testkit.scratch_dir(scenario.name) as folder:
+            self._link_modules(scenario, folder)
+            settings = _settings(scenario, threads)
+            if "daemon" in scenario.flags:
+                lines = self._trace_daemon(folder, settings)
+            else:
+                lines = _lines(self._run(folder, settings), "stderr" in scenario.flags)
+        if any(line.startswith("UNTRUE") for line in lines):
+            raise AssertionError("\n".join([f"a claim fails on {self.label}:", *lines]))
+        return lines
+
+    def _link_modules(self, scenario: Scenario, folder: Path) -> None:
+        # All names lead to one file, which is loaded once, so the modules share their variables.
+        module = self.compiler.module(scenario.source, self.features)
+        for name in ["actor", *scenario.modules]:
+            (folder / f"{name}.so").symlink_to(module)
+        if self.stock_logger:
+            (folder / "logger.so").symlink_to(self.stock_logger)
+
+    def _run(self, folder: Path, settings: dict[str, str]) -> testkit.Outcome:
+        config = testkit.write_config(folder / "config", settings)
+        command = [*self.wrapper, str(self.executable), config.name]
+        return testkit.run_node(command, folder, timeout=_TIMEOUT, env=_ENVIRONMENT)
+
+    def _trace_daemon(self, folder: Path, settings: dict[str, str]) -> list[str]:
+        """Starts the daemon, starts it again while it runs, and then lets it end."""
+        pid_file = folder / _PID_FILE
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            server.settimeout(_TIMEOUT)
+            settings = {
+                **settings,
+                "daemon": _PID_FILE,
+                "runner_port": str(server.getsockname()[1]),
+            }
+            try:
+                lines = _lines(self._run(folder, settings), with_stderr=True)
+                connection, _ = server.accept()
+                connection.settimeout(_TIMEOUT)
+                with connection, connection.makefile() as output:
+                    for line in output:
+                        lines.append(line.rstrip("\n"))
+                        if line == "ready\n":
+                            pid = pid_file.read_text().strip()
+                            second = _lines(self._run(folder, settings), with_stderr=True)
+                            lines += [f"second start: {s.replace(pid, 'PID')}" for s in second]
+                            connection.shutdown(socket.SHUT_WR)
+            except BaseException:
+                # A daemon has left the process group that the test kit kills.
+                with suppress(OSError, ValueError):
+                    os.kill(int(pid_file.read_text()), signal.SIGKILL)
+                raise
+        return [*lines, f"the pid file {'remains' if pid_file.exists() else 'is removed'}"]
+
+
+def _settings(scenario: Scenario, threads: str) -> dict[str, str]:
+    settings = {"cpath": "./?.so", "bootstrap": "actor script"}
+    if "stock-logger" not in scenario.flags:
+        settings.update(logservice="actor", logger="logger")
+    if threads != "default":
+        settings["thread"] = threads
+    return {**settings, **scenario.settings}
+
+
+def _lines(outcome: testkit.Outcome, with_stderr: bool) -> list[str]:
+    # Only before v1.2 does the stock logger hear of its own launch.
+    lines = re.sub(r"\A\[:\w+\] LAUNCH logger .*\n", "", outcome.stdout).splitlines()
+    if with_stderr or outcome.status != 0:
+        lines += [f"stderr: {line}" for line in outcome.stderr.splitlines()]
+    return [*lines, f"exit status {outcome.status}"]

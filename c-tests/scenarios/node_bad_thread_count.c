@@ -1,0 +1,9 @@
+// A thread count out of range is refused.
+//@ needs THREAD_LIMIT
+//@ threads 0
+//@ stderr
+#include "scenario.h"
+
+void scenario(void) {
+    check(false, "the script does not run");
+}
