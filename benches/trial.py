@@ -18,6 +18,8 @@ from testkit import Node, NodeError, free_ports
 _WARM_UP_SHARE = 1 / 3
 # For setting up and draining. Above the programs' own 30 s, so that they can say what is wrong.
 _ALLOWANCE_SECONDS = 90
+# The cause comes first; after it a server may log a line for each connection.
+_QUOTED_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Trial:
     def _await(self, program: Node, word: str) -> str:
         line = program.wait_for(rf"^({word}|fail)\b ?(.*)\n", self.timeout)
         if line[1] == "fail":
-            raise NodeError(f"{line[2]}\n{program.stop().stderr}".strip())
+            raise NodeError(f"{line[2]}\n{_first_lines(program.stop().stderr)}".strip())
         return line[2]
 
     def _result(self, program: Node) -> Readings:
@@ -83,7 +85,11 @@ def _describe_server(node: Node) -> str:
     status = node.process.poll()
     outcome = node.stop()
     state = "was running" if status is None else f"had ended with status {status}"
-    return f"The server {state}. It printed:\n{outcome.stdout}{outcome.stderr}"
+    return f"The server {state}. It printed:\n{_first_lines(outcome.stdout + outcome.stderr)}"
+
+
+def _first_lines(output: str) -> str:
+    return "\n".join(output.splitlines()[:_QUOTED_LINES])
 
 
 def _processor_clock(pid: int) -> int:

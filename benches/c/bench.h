@@ -16,16 +16,16 @@
 #define UNUSED __attribute__((unused))
 
 // Defines a service callback. `self` is the state that was given to service_launch.
-#define CALLBACK(name)                                                                   \
-	static int name(struct skynet_context *ctx UNUSED, void *self UNUSED,                \
-	                int type UNUSED, int session UNUSED, uint32_t source UNUSED,         \
-	                const void *message UNUSED, size_t size UNUSED)
+#define CALLBACK(name)                                                                             \
+    static int name(struct skynet_context *ctx UNUSED, void *self UNUSED, int type UNUSED,         \
+                    int session UNUSED, uint32_t source UNUSED, const void *message UNUSED,        \
+                    size_t size UNUSED)
 
-#define REQUIRE(condition, ...)                  \
-	do {                                         \
-		if (__builtin_expect(!(condition), 0))   \
-			fail(__VA_ARGS__);                   \
-	} while (0)
+#define REQUIRE(condition, ...)                                                                    \
+    do {                                                                                           \
+        if (__builtin_expect(!(condition), 0))                                                     \
+            fail(__VA_ARGS__);                                                                     \
+    } while (0)
 
 // Message types of our own, above skynet's.
 enum { PTYPE_KICK = 32, PTYPE_DATA, PTYPE_ACK };
@@ -37,37 +37,37 @@ enum { PTYPE_KICK = 32, PTYPE_DATA, PTYPE_ACK };
 
 // The receiving end of a flow of messages from one sender.
 struct inflow {
-	// The sequence number that the next message must carry.
-	uint32_t expected;
-	// How much of the present batch has arrived.
-	uint32_t in_batch;
+    // The sequence number that the next message must carry.
+    uint32_t expected;
+    // How much of the present batch has arrived.
+    uint32_t in_batch;
 };
 
 // A measured service. It alone writes its cache line, so counting is a plain store; the thread that
 // measures reads the counts at the two ends of the window.
 struct actor {
-	_Alignas(64) _Atomic uint64_t sent;
-	// Raised after the sends that the message caused, so equal totals mean that nothing is in flight.
-	_Atomic uint64_t received;
-	// Services that were launched with this state and have been released.
-	_Atomic uint64_t released;
-	uint32_t handle;
-	uint32_t index;
-	uint32_t peer;
-	struct inflow inflow;
-	// The sequence number of the next message to send.
-	uint32_t sequence;
-	// The tick before which the timers now pending must not fire.
-	uint64_t due;
+    _Alignas(64) _Atomic uint64_t sent;
+    // Raised after the sends that it caused, so equal totals mean that nothing is in flight.
+    _Atomic uint64_t received;
+    // Services that were launched with this state and have been released.
+    _Atomic uint64_t released;
+    uint32_t handle;
+    uint32_t index;
+    uint32_t peer;
+    struct inflow inflow;
+    // The sequence number of the next message to send.
+    uint32_t sequence;
+    // The tick before which the timers now pending must not fire.
+    uint64_t due;
 };
 
 static inline uint64_t count_of(const _Atomic uint64_t *counter) {
-	return atomic_load_explicit(counter, memory_order_acquire);
+    return atomic_load_explicit(counter, memory_order_acquire);
 }
 
 static inline void count_one(_Atomic uint64_t *counter) {
-	uint64_t count = atomic_load_explicit(counter, memory_order_relaxed);
-	atomic_store_explicit(counter, count + 1, memory_order_release);
+    uint64_t count = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, count + 1, memory_order_release);
 }
 
 // Only a core that lost a message or hangs should reach this, even on a loaded machine.
@@ -91,10 +91,10 @@ void service_name(struct skynet_context *ctx, const char *name, uint32_t handle)
 
 // measure.c
 struct measurement {
-	// Whether the workload calls record_sample, so that the result has percentiles.
-	bool sampled;
-	// Optional: a further condition that must come true after the last message.
-	bool (*settled)(void);
+    // Whether the workload calls record_sample, so that the result has percentiles.
+    bool sampled;
+    // Optional: a further condition that must come true after the last message.
+    bool (*settled)(void);
 };
 // Written once, when the window closes: workloads then start nothing new.
 extern atomic_bool window_closed;
@@ -106,19 +106,19 @@ void measure_start(struct skynet_context *ctx, struct measurement how);
 void record_sample(int64_t nanoseconds);
 
 static inline bool running(void) {
-	return !atomic_load_explicit(&window_closed, memory_order_relaxed);
+    return !atomic_load_explicit(&window_closed, memory_order_relaxed);
 }
 
 static inline void send_counted(struct skynet_context *ctx, struct actor *actor, uint32_t to,
                                 int type, int session, const void *message, size_t size) {
-	count_one(&actor->sent);
-	REQUIRE(skynet_send(ctx, 0, to, type, session, (void *)message, size) >= 0, "a send failed");
+    count_one(&actor->sent);
+    REQUIRE(skynet_send(ctx, 0, to, type, session, (void *)message, size) >= 0, "a send failed");
 }
 
 // The bytes that messages carry: `payload` of them, or NULL for none.
 struct payload {
-	const uint8_t *bytes;
-	size_t size;
+    const uint8_t *bytes;
+    size_t size;
 };
 struct payload payload_make(struct skynet_context *ctx);
 
@@ -128,9 +128,9 @@ struct payload payload_make(struct skynet_context *ctx);
 // Checks the size always, and the bytes of a sample and of all that is left when the window closes.
 static inline void payload_check(const struct payload *payload, uint32_t sequence,
                                  const void *message, size_t size) {
-	REQUIRE(size == payload->size, "a payload of %zu bytes arrived as %zu", payload->size, size);
-	if ((sequence % PAYLOAD_CHECK_INTERVAL == 0 || !running()) && size > 0)
-		REQUIRE(memcmp(message, payload->bytes, size) == 0, "a payload's bytes changed");
+    REQUIRE(size == payload->size, "a payload of %zu bytes arrived as %zu", payload->size, size);
+    if ((sequence % PAYLOAD_CHECK_INTERVAL == 0 || !running()) && size > 0)
+        REQUIRE(memcmp(message, payload->bytes, size) == 0, "a payload's bytes changed");
 }
 
 // The workloads. Each reads its settings from the node's config.

@@ -1,5 +1,5 @@
-// `services` services log numbered lines to the stock logger's file. The logger gives no feedback, so
-// the work is fixed, and the time runs until the last line can be read back.
+// `services` services log numbered lines to the stock logger's file. The logger gives no feedback,
+// so the work is fixed, and the time runs until the last line can be read back.
 #include "bench.h"
 
 #include <inttypes.h>
@@ -16,56 +16,56 @@ static FILE *log_file;
 static int64_t began;
 
 CALLBACK(writer) {
-	struct actor *actor = self;
-	for (uint32_t i = 0; i < BURST && actor->sequence < lines_each; i++)
-		skynet_error(ctx, MARK "%" PRIu32 " %" PRIu32, actor->index, actor->sequence++);
-	if (actor->sequence < lines_each)
-		send_counted(ctx, actor, actor->handle, PTYPE_DATA, 0, NULL, 0);
-	return 0;
+    struct actor *actor = self;
+    for (uint32_t i = 0; i < BURST && actor->sequence < lines_each; i++)
+        skynet_error(ctx, MARK "%" PRIu32 " %" PRIu32, actor->index, actor->sequence++);
+    if (actor->sequence < lines_each)
+        send_counted(ctx, actor, actor->handle, PTYPE_DATA, 0, NULL, 0);
+    return 0;
 }
 
 // Waits for the rest of a line that is only partly written.
 static void read_line(char *line, size_t capacity) {
-	size_t length = 0;
-	int64_t waited = 0;
-	while (length == 0 || line[length - 1] != '\n') {
-		REQUIRE(length + 1 < capacity, "a log line is too long");
-		if (fgets(line + length, (int)(capacity - length), log_file) != NULL) {
-			length += strlen(line + length);
-		} else {
-			REQUIRE((waited += POLL_NS) < PATIENCE_NS, "lines are missing from the log");
-			clearerr(log_file);
-			sleep_ns(POLL_NS);
-		}
-	}
+    size_t length = 0;
+    int64_t waited = 0;
+    while (length == 0 || line[length - 1] != '\n') {
+        REQUIRE(length + 1 < capacity, "a log line is too long");
+        if (fgets(line + length, (int)(capacity - length), log_file) != NULL) {
+            length += strlen(line + length);
+        } else {
+            REQUIRE((waited += POLL_NS) < PATIENCE_NS, "lines are missing from the log");
+            clearerr(log_file);
+            sleep_ns(POLL_NS);
+        }
+    }
 }
 
 static void *read_back(void *argument UNUSED) {
-	uint32_t *expected = allocate(writer_count * sizeof *expected);
-	uint64_t total = (uint64_t)writer_count * lines_each;
-	for (uint64_t seen = 0; seen < total;) {
-		char line[256];
-		read_line(line, sizeof line);
-		char *numbers = strstr(line, MARK);
-		if (numbers == NULL)
-			continue;
-		unsigned long index = strtoul(numbers + strlen(MARK), &numbers, 10);
-		REQUIRE(index < writer_count && strtoul(numbers, NULL, 10) == expected[index]++,
-		        "out of order in the log: %s", line);
-		seen++;
-	}
-	finish("rate=%g", (double)total * NS_PER_SECOND / (double)(clock_ns(CLOCK_MONOTONIC) - began));
+    uint32_t *expected = allocate(writer_count * sizeof *expected);
+    uint64_t total = (uint64_t)writer_count * lines_each;
+    for (uint64_t seen = 0; seen < total;) {
+        char line[256];
+        read_line(line, sizeof line);
+        char *numbers = strstr(line, MARK);
+        if (numbers == NULL)
+            continue;
+        unsigned long index = strtoul(numbers + strlen(MARK), &numbers, 10);
+        REQUIRE(index < writer_count && strtoul(numbers, NULL, 10) == expected[index]++,
+                "out of order in the log: %s", line);
+        seen++;
+    }
+    finish("rate=%g", (double)total * NS_PER_SECOND / (double)(clock_ns(CLOCK_MONOTONIC) - began));
 }
 
 void log_lines_start(struct skynet_context *ctx) {
-	writer_count = setting(ctx, "services");
-	REQUIRE(writer_count > 0, "services must be 1 or more");
-	lines_each = 1 + setting(ctx, "window_ms") * LINES_PER_WINDOW_MS / writer_count;
-	const char *path = text_setting(ctx, "logger");
-	log_file = fopen(path, "r");
-	// The logger appends, and an earlier run's lines must not count.
-	REQUIRE(log_file != NULL && fseek(log_file, 0, SEEK_END) == 0, "cannot read %s", path);
-	began = clock_ns(CLOCK_MONOTONIC);
-	actors_launch_kicked(ctx, writer_count, writer);
-	thread_start(read_back);
+    writer_count = setting(ctx, "services");
+    REQUIRE(writer_count > 0, "services must be 1 or more");
+    lines_each = 1 + setting(ctx, "window_ms") * LINES_PER_WINDOW_MS / writer_count;
+    const char *path = text_setting(ctx, "logger");
+    log_file = fopen(path, "r");
+    // The logger appends, and an earlier run's lines must not count.
+    REQUIRE(log_file != NULL && fseek(log_file, 0, SEEK_END) == 0, "cannot read %s", path);
+    began = clock_ns(CLOCK_MONOTONIC);
+    actors_launch_kicked(ctx, writer_count, writer);
+    thread_start(read_back);
 }

@@ -1,5 +1,5 @@
-// Each of `services` services keeps `tokens` timers pending. A service has one delay, from 1 to `ticks`,
-// so its timers must fire in the order of their sessions.
+// Each of `services` services keeps `tokens` timers pending. A service has one delay, from 1 to
+// `ticks`, so its timers must fire in the order of their sessions.
 #include "bench.h"
 
 #include <inttypes.h>
@@ -8,37 +8,38 @@ static uint32_t tokens, longest_delay;
 
 // Only the first timer of each lap is held against the clock, since reading it is not free.
 static void start_timer(struct skynet_context *ctx, struct actor *actor) {
-	uint32_t delay = 1 + actor->index % longest_delay;
-	if (actor->inflow.in_batch == 0)
-		actor->due = skynet_now() + delay;
-	if (++actor->inflow.in_batch == tokens)
-		actor->inflow.in_batch = 0;
-	count_one(&actor->sent);
-	set_timeout(ctx, delay);
+    uint32_t delay = 1 + actor->index % longest_delay;
+    if (actor->inflow.in_batch == 0)
+        actor->due = skynet_now() + delay;
+    if (++actor->inflow.in_batch == tokens)
+        actor->inflow.in_batch = 0;
+    count_one(&actor->sent);
+    set_timeout(ctx, delay);
 }
 
 CALLBACK(sleeper) {
-	struct actor *actor = self;
-	if (type == PTYPE_KICK) {
-		for (uint32_t i = 0; i < tokens; i++)
-			start_timer(ctx, actor);
-	} else {
-		uint32_t expected = ++actor->inflow.expected;
-		REQUIRE(type == PTYPE_RESPONSE && (uint32_t)session == expected,
-		        "timer %d fired in place of %" PRIu32, session, expected);
-		if (running()) {
-			REQUIRE(actor->inflow.in_batch > 0 || skynet_now() >= actor->due, "a timer fired early");
-			start_timer(ctx, actor);
-		}
-	}
-	count_one(&actor->received);
-	return 0;
+    struct actor *actor = self;
+    if (type == PTYPE_KICK) {
+        for (uint32_t i = 0; i < tokens; i++)
+            start_timer(ctx, actor);
+    } else {
+        uint32_t expected = ++actor->inflow.expected;
+        REQUIRE(type == PTYPE_RESPONSE && (uint32_t)session == expected,
+                "timer %d fired in place of %" PRIu32, session, expected);
+        if (running()) {
+            REQUIRE(actor->inflow.in_batch > 0 || skynet_now() >= actor->due,
+                    "a timer fired early");
+            start_timer(ctx, actor);
+        }
+    }
+    count_one(&actor->received);
+    return 0;
 }
 
 void timers_start(struct skynet_context *ctx) {
-	tokens = setting(ctx, "tokens");
-	longest_delay = setting(ctx, "ticks");
-	REQUIRE(longest_delay > 0, "ticks must be 1 or more");
-	actors_launch_kicked(ctx, setting(ctx, "services"), sleeper);
-	measure_start(ctx, (struct measurement){0});
+    tokens = setting(ctx, "tokens");
+    longest_delay = setting(ctx, "ticks");
+    REQUIRE(longest_delay > 0, "ticks must be 1 or more");
+    actors_launch_kicked(ctx, setting(ctx, "services"), sleeper);
+    measure_start(ctx, (struct measurement){0});
 }
