@@ -1,0 +1,55 @@
+-- What a service can learn about its own load.
+local skynet = require "skynet"
+local scenario = require "scenario"
+local check = scenario.check
+
+local BURN_SECONDS = 0.2
+
+local function check_counters()
+	local count = skynet.stat("message")
+	for _ = 1, 10 do
+		skynet.yield()
+	end
+	check("messages dispatched", skynet.stat("message") - count, 10)
+
+	-- The stock profiler reads the thread's own clock, so it is a second opinion.
+	local profile = require "skynet.profile"
+	local cpu = skynet.stat("cpu")
+	local function near_burn(seconds)
+		return math.abs(seconds - BURN_SECONDS) < BURN_SECONDS / 2 or seconds
+	end
+	local burnt = 0
+	while burnt < BURN_SECONDS do
+		profile.start()
+		for _ = 1, 100000 do
+			math.sin(burnt)
+		end
+		burnt = burnt + profile.stop()
+	end
+	check("time in this callback", near_burn(skynet.stat("time")), true)
+	os.execute("sleep 0.5")
+	skynet.yield()
+	check("processor time leaves out the sleep", near_burn(skynet.stat("cpu") - cpu), true)
+end
+
+scenario.run(function()
+	skynet.dispatch("lua", function() end)
+	skynet.sleep(1)
+	check("an empty mailbox", skynet.mqlen(), 0)
+	for _ = 1, 2000 do
+		skynet.send(skynet.self(), "lua")
+	end
+	check("a full mailbox", skynet.mqlen(), 2000)
+	skynet.yield()
+	check("drained", skynet.mqlen(), 0)
+
+	-- v1.0 has the commands MQLEN and ENDLESS, and no STAT.
+	if skynet.stat then
+		check_counters()
+	end
+
+	repeat
+		os.execute("sleep 0.2")
+	until skynet.endless()
+	check("the endless flag is cleared by reading it", skynet.endless() or false, false)
+end)
