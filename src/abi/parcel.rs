@@ -1,0 +1,111 @@
+//! From the arguments of `skynet_send` and `skynet_sendname` to a message, or to their failure.
+
+use super::skynet::{PTYPE_TAG_ALLOCSESSION, PTYPE_TAG_DONTCOPY};
+use super::skynet_mq::LARGEST_MESSAGE;
+use crate::base::text::join;
+use crate::memory::Block;
+use crate::service::harbor::{self, Remote};
+use crate::service::{Context, Message, log, send};
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+pub const FAILED: c_int = -1;
+const TOO_LARGE: c_int = -2;
+
+pub struct Parcel {
+    context: Option<&'static Context>,
+    source: u32,
+    flags: c_int,
+    session: c_int,
+    /// What the caller has given up, which is freed on every failure.
+    given: Block,
+    borrowed: *const u8,
+}
+
+impl Parcel {
+    #[inline(always)]
+    pub unsafe fn new(
+        context: *mut Context,
+        source: u32,
+        flags: c_int,
+        session: c_int,
+        data: *mut c_void,
+        size: usize,
+    ) -> Self {
+        let (given, borrowed) = match flags & PTYPE_TAG_DONTCOPY {
+            0 => (ptr::null_mut(), data),
+            _ => (data, ptr::null_mut()),
+        };
+        // SAFETY: the rule at the top of this folder; with that flag, `data` is a block for us.
+        let (context, given) = unsafe { (context.as_ref(), Block::from_raw(given, size)) };
+        Self { context, source, flags, session, given, borrowed: borrowed.cast() }
+    }
+
+    /// The message, or the call's result. `describe` names the destination for a log line.
+    #[inline(always)]
+    fn into_message(self, describe: impl FnOnce() -> Vec<u8>) -> Result<Message, c_int> {
+        let size = self.given.len();
+        let payload = if self.borrowed.is_null() {
+            Some(self.given).filter(|_| size <= LARGEST_MESSAGE)
+        } else {
+            // SAFETY: the caller's buffer holds `size` bytes.
+            unsafe { Block::try_copy(self.borrowed, size) }
+        };
+        let Some(payload) = payload else {
+            let sender = self.context.map_or(0, Context::handle);
+            log::line(sender, join!("error: The message to ", describe(), " is too large"));
+            return Err(TOO_LARGE);
+        };
+        let session = match (self.flags & PTYPE_TAG_ALLOCSESSION, self.context) {
+            (0, _) => self.session,
+            (_, Some(context)) if self.session == 0 => context.new_session(),
+            _ => return Err(refused("PTYPE_TAG_ALLOCSESSION needs a context and session 0")),
+        };
+        let source = match (self.source, self.context) {
+            (0, Some(context)) => context.handle(),
+            (0, None) => return Err(refused("there is neither a context nor a source")),
+            (source, _) => source,
+        };
+        Ok(Message::new(self.flags as u8, source, session, payload))
+    }
+
+    #[inline(always)]
+    pub fn send(self, destination: u32) -> c_int {
+        let context = self.context;
+        let message = match self.into_message(|| format!("{destination:x}").into()) {
+            Ok(message) => message,
+            Err(result) => return result,
+        };
+        let session = message.session;
+        let sent = match destination {
+            0 => only_takes_a_session(context, message),
+            _ => send::send(destination, message),
+        };
+        if sent { session } else { FAILED }
+    }
+
+    pub fn send_to_global_name(self, name: &[u8]) -> c_int {
+        match self.into_message(|| name.to_vec()) {
+            Ok(message @ Message { session, .. }) => match harbor::forward(Remote::Name(name), message) {
+                true => session,
+                false => FAILED,
+            },
+            Err(result) => result,
+        }
+    }
+}
+
+#[cold]
+fn refused(cause: &str) -> c_int {
+    super::convert::refuse("skynet_send", cause);
+    FAILED
+}
+
+/// An empty message to address 0 is how a service asks for a new session.
+fn only_takes_a_session(context: Option<&Context>, message: Message) -> bool {
+    let empty = message.payload.as_ptr().is_null();
+    if !empty {
+        log::line(context.map_or(0, Context::handle), "error: Destination address can't be 0");
+    }
+    empty
+}

@@ -1,0 +1,69 @@
+//! `skynet_module.h`: kinds of service.
+
+use super::convert::pointer_to;
+use crate::service::Context;
+use crate::service::module::{self, Instance, Module};
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr;
+
+/// Adds a module that is compiled into the program. The core copies `mod` and its name. A name
+/// that is taken is refused with a log line.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_insert(r#mod: *mut Module) {
+    let module = r#mod;
+    let module = required!(module);
+    let name = module.name;
+    let name = required_text!(name).to_bytes();
+    if module.init.is_none() {
+        refuse!("the module has no init function");
+    }
+    if !module::insert(name, *module).1 {
+        refuse!("a module with that name exists");
+    }
+}
+
+/// Finds a module, loading it from `cpath` the first time. It is the core's, and lasts as long as
+/// the process. A failure gives NULL, and the cause on stderr.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_query(name: *const c_char) -> *mut Module {
+    pointer_to(module::query(required_text!(name, ptr::null_mut()).to_bytes()))
+}
+
+/// Calls the module's `_create`. Without one, the instance is all ones.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_instance_create(module: *mut Module) -> *mut c_void {
+    required!(module, ptr::null_mut()).create().map_or(ptr::null_mut(), |instance| instance.data)
+}
+
+/// Calls the module's `_init`. 0 means success.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_instance_init(
+    module: *mut Module,
+    inst: *mut c_void,
+    ctx: *mut Context,
+    parm: *const c_char,
+) -> c_int {
+    Instance { module: required!(module, 1), data: inst }.init(ctx, optional_text!(parm))
+}
+
+/// Calls the module's `_release`, if it has one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_instance_release(module: *mut Module, inst: *mut c_void) {
+    Instance { module: required!(module), data: inst }.release();
+}
+
+/// Calls the module's `_signal`, if it has one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_instance_signal(
+    module: *mut Module,
+    inst: *mut c_void,
+    signal: c_int,
+) {
+    Instance { module: required!(module), data: inst }.signal(signal);
+}
+
+/// Sets `cpath`: patterns separated by `;`, with `?` for the module's name. It is copied.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn skynet_module_init(path: *const c_char) {
+    module::set_search_path(required_text!(path).to_bytes());
+}

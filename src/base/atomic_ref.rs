@@ -1,0 +1,35 @@
+//! An atomic `Option<&'static T>`. Stores release and loads acquire.
+
+use super::sync::atomic::{AtomicPtr, Ordering};
+use super::sync::const_unless_loom;
+use std::ptr;
+
+pub struct AtomicRef<T: Sync + 'static>(AtomicPtr<T>);
+
+impl<T: Sync> AtomicRef<T> {
+    const_unless_loom! {
+        pub fn empty() -> Self {
+            Self(AtomicPtr::new(ptr::null_mut()))
+        }
+    }
+
+    #[inline(always)]
+    pub fn load(&self) -> Option<&'static T> {
+        // SAFETY: only null or a `&'static T` is ever stored.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn store(&self, value: Option<&'static T>) {
+        let pointer = value.map_or(ptr::null(), ptr::from_ref);
+        self.0.store(pointer.cast_mut(), Ordering::Release);
+    }
+
+    /// Empties the cell; of several racing callers, one gets the value.
+    #[inline(always)]
+    pub fn take(&self) -> Option<&'static T> {
+        self.load()?;
+        // SAFETY: only null or a `&'static T` is ever stored.
+        unsafe { self.0.swap(ptr::null_mut(), Ordering::Acquire).as_ref() }
+    }
+}

@@ -1,0 +1,349 @@
+//! The process's heap: jemalloc, with a header on each block that says who pays for it.
+//!
+//! The core's own structures and Lua's objects know their sizes, so they go without the header
+//! and are not billed.
+
+use super::CurrentHandle;
+use super::ledger::{self, Tally};
+use crate::base::machine::thread_word;
+use std::alloc::{GlobalAlloc, Layout};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{self, null_mut};
+use std::sync::OnceLock;
+use tikv_jemalloc_sys as je;
+
+pub const IS_JEMALLOC: bool = true;
+
+/// Sits just before the address that the caller sees.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Header {
+    /// What jemalloc was asked for.
+    total: usize,
+    owner: u32,
+    /// The caller's address is aligned to, and this far into the allocation.
+    offset: u32,
+}
+
+/// Also the alignment that `malloc` promises.
+const HEADER: usize = size_of::<Header>();
+
+/// jemalloc's flags for an alignment. A size class is aligned to 16 if it holds 16 bytes.
+#[inline(always)]
+fn align_flags(alignment: usize, size: usize) -> c_int {
+    if alignment <= HEADER && alignment <= size { 0 } else { je::MALLOCX_ALIGN(alignment) }
+}
+
+/// # Safety
+/// `start` is null or a jemalloc allocation of `total` bytes, at least `offset`.
+#[inline(always)]
+unsafe fn bill(start: *mut c_void, total: usize, offset: usize) -> *mut c_void {
+    if start.is_null() {
+        return out_of_memory();
+    }
+    let owner = CurrentHandle::get();
+    ledger::record(thread_tally(), owner, total as isize, 1);
+    // SAFETY: the offset is at least a header's size, and within the allocation.
+    unsafe {
+        let block = start.byte_add(offset);
+        let offset = offset as u32;
+        block.cast::<Header>().sub(1).write(Header { total, owner, offset });
+        block
+    }
+}
+
+/// # Safety
+/// `block` is a live block from this file's `malloc` family.
+#[inline(always)]
+unsafe fn header_of(block: *mut c_void) -> Header {
+    // SAFETY: `bill` wrote one there.
+    unsafe { block.cast::<Header>().sub(1).read() }
+}
+
+#[inline(always)]
+fn refund(header: Header) {
+    // A thread's last frees come after its destructors, too late to give a tally back.
+    ledger::record(OwnTally::get(), header.owner, -(header.total as isize), -1);
+}
+
+#[cold]
+fn out_of_memory() -> *mut c_void {
+    // SAFETY: `errno` is this thread's own.
+    unsafe { *libc::__errno_location() = libc::ENOMEM };
+    null_mut()
+}
+
+#[inline(always)]
+pub fn malloc(size: usize) -> *mut c_void {
+    let total = size.saturating_add(HEADER);
+    // SAFETY: any size may be asked for, and the result is what `bill` takes.
+    unsafe { bill(je::malloc(total), total, HEADER) }
+}
+
+pub fn calloc(count: usize, size: usize) -> *mut c_void {
+    let total = count.saturating_mul(size).saturating_add(HEADER);
+    // SAFETY: any size may be asked for, and the result is what `bill` takes.
+    unsafe { bill(je::calloc(1, total), total, HEADER) }
+}
+
+/// Like glibc's, rounds an alignment up to a power of two.
+pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
+    let rounded = u32::try_from(alignment.max(HEADER)).map(u32::checked_next_power_of_two);
+    let Ok(Some(offset)) = rounded else {
+        return out_of_memory();
+    };
+    let offset = offset as usize;
+    let total = size.saturating_add(offset);
+    // SAFETY: the size is not zero, and the result is what `bill` takes.
+    unsafe { bill(je::mallocx(total, align_flags(offset, total)), total, offset) }
+}
+
+/// # Safety
+/// As C's `free`.
+#[inline(always)]
+pub unsafe fn free(block: *mut c_void) {
+    if block.is_null() {
+        return;
+    }
+    // SAFETY: the header records where the allocation starts and how it was asked for.
+    unsafe {
+        let header = header_of(block);
+        refund(header);
+        let offset = header.offset as usize;
+        let flags = if offset == HEADER { 0 } else { je::MALLOCX_ALIGN(offset) };
+        je::sdallocx(block.byte_sub(offset), header.total, flags);
+    }
+}
+
+/// Size 0 gives a live, empty block, as on skynet's own core.
+///
+/// # Safety
+/// As C's `realloc`.
+pub unsafe fn realloc(block: *mut c_void, size: usize) -> *mut c_void {
+    if block.is_null() {
+        return malloc(size);
+    }
+    // SAFETY: the header records where the allocation starts, and its alignment is kept.
+    unsafe {
+        let header = header_of(block);
+        let offset = header.offset as usize;
+        let total = size.saturating_add(offset);
+        let start = je::rallocx(block.byte_sub(offset), total, align_flags(offset, total));
+        if !start.is_null() {
+            refund(header);
+        }
+        bill(start, total, offset)
+    }
+}
+
+/// # Safety
+/// As C's `malloc_usable_size`.
+pub unsafe fn usable_size(block: *mut c_void) -> usize {
+    if block.is_null() {
+        return 0;
+    }
+    // SAFETY: the caller passes a live block.
+    let header = unsafe { header_of(block) };
+    header.total - header.offset as usize
+}
+
+/// Lua's allocator. Lua knows the old size, which spares jemalloc a lookup; 0 means unknown.
+///
+/// # Safety
+/// `block` is null, or came from this function and `old_size` is its size or 0.
+#[inline(always)]
+pub unsafe fn lua_resize(block: *mut c_void, old_size: usize, size: usize) -> *mut c_void {
+    // SAFETY: the block is jemalloc's, asked for with no flags.
+    unsafe {
+        match (block.is_null(), old_size, size) {
+            (true, _, 0) => {}
+            (true, _, _) => return je::malloc(size),
+            (false, 0, 0) => je::free(block),
+            (false, _, 0) => je::sdallocx(block, old_size, 0),
+            (false, _, _) => return je::realloc(block, size),
+        }
+    }
+    null_mut()
+}
+
+struct CoreHeap;
+
+#[global_allocator]
+static CORE_HEAP: CoreHeap = CoreHeap;
+
+// SAFETY: jemalloc honours the size and alignment, and gets the same back on release.
+unsafe impl GlobalAlloc for CoreHeap {
+    #[inline(always)]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: a layout's size is not zero here.
+        unsafe {
+            match align_flags(layout.align(), layout.size()) {
+                0 => je::malloc(layout.size()).cast(),
+                flags => je::mallocx(layout.size(), flags).cast(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let flags = align_flags(layout.align(), layout.size());
+        // SAFETY: the caller passes the layout that the block was made with.
+        unsafe { je::sdallocx(block.cast(), layout.size(), flags) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the block is jemalloc's, and the size is not zero.
+        unsafe { je::rallocx(block.cast(), size, align_flags(layout.align(), size)).cast() }
+    }
+}
+
+thread_word! {
+    OwnTally: Option<&'static Tally>
+}
+
+/// This thread's tally, borrowed at first use and given back when the thread ends.
+#[inline(always)]
+pub fn thread_tally() -> Option<&'static Tally> {
+    OwnTally::get().or_else(borrow_tally)
+}
+
+#[cold]
+fn borrow_tally() -> Option<&'static Tally> {
+    // A pthread key, because registering a Rust thread-local's destructor calls `calloc`.
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    extern "C" fn give_back(_: *mut c_void) {
+        if let Some(tally) = OwnTally::get() {
+            OwnTally::set(None);
+            ledger::give_back(tally);
+        }
+    }
+    let key = (*KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: the call only fills in the key, and does not allocate.
+        (unsafe { libc::pthread_key_create(&mut key, Some(give_back)) } == 0).then_some(key)
+    }))?;
+    let tally = ledger::borrow();
+    // Set first: the next call may allocate.
+    OwnTally::set(Some(tally));
+    // SAFETY: the key is live; the value only has to be other than null.
+    unsafe { libc::pthread_setspecific(key, ptr::from_ref(tally).cast()) };
+    Some(tally)
+}
+
+/// Reads a jemalloc setting or figure, and sets it if `new` is given. `()` runs a command.
+pub fn control<T: Copy + Default>(name: &CStr, mut new: Option<T>) -> Result<T, c_int> {
+    let mut old = T::default();
+    let mut len = size_of::<T>();
+    let (old_at, len_at) = match len {
+        0 => (null_mut(), null_mut()),
+        _ => ((&raw mut old).cast(), &raw mut len),
+    };
+    let (new_at, new_len) = new.as_mut().map_or((null_mut(), 0), |new| (ptr::from_mut(new), len));
+    // SAFETY: jemalloc stays within the lengths it is given, and callers use only integers.
+    match unsafe { je::mallctl(name.as_ptr(), old_at, len_at, new_at.cast(), new_len) } {
+        0 => Ok(old),
+        // A figure of another width is copied as far as it fits, and callers rely on that.
+        libc::EINVAL if new.is_none() && len > 0 => Ok(old),
+        error => Err(error),
+    }
+}
+
+pub fn print_statistics(options: Option<&CStr>) {
+    // SAFETY: with no callback jemalloc writes to stderr, and the options may be null.
+    unsafe { je::malloc_stats_print(None, null_mut(), options.map_or(ptr::null(), CStr::as_ptr)) }
+}
+
+/// Without its background thread jemalloc returns freed pages only while it is being called, so a
+/// node that goes quiet after a burst would keep them. The thread sleeps when there is no work.
+pub fn start_purging() {
+    // A failure leaves jemalloc's usual behaviour.
+    let _ = control(c"max_background_threads", Some(1usize));
+    let _ = control(c"background_thread", Some(1u8));
+}
+
+/// False if another `malloc` comes first, as when the library is opened with `dlopen`. Buffers
+/// would then be made by one allocator and freed by the other.
+pub fn serves_the_process() -> bool {
+    type Malloc = unsafe extern "C" fn(usize) -> *mut c_void;
+    type Free = unsafe extern "C" fn(*mut c_void);
+    let process = libloading::os::unix::Library::this();
+    // SAFETY: these are C's signatures, and the block goes back to the allocator that made it.
+    unsafe {
+        let (Ok(malloc), Ok(free)) = (process.get::<Malloc>("malloc"), process.get::<Free>("free")) else {
+            return true;
+        };
+        let blocks = || thread_tally().map(Tally::blocks);
+        let before = blocks();
+        let block = malloc(1);
+        let counted = before.is_none() || blocks() != before;
+        free(block);
+        counted
+    }
+}
+
+/// Runs before jemalloc's own constructor, which has the default priority.
+#[used]
+#[unsafe(link_section = ".init_array.00101")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_load() {
+        unsafe extern "C" {
+            static mut _rjem_malloc_conf: *const c_char;
+        }
+        // SAFETY: no other thread exists yet, and the environment outlives jemalloc's start.
+        unsafe {
+            // The variable that skynet's own build of jemalloc reads.
+            let options = libc::getenv(c"JE_MALLOC_CONF".as_ptr());
+            if !options.is_null() {
+                _rjem_malloc_conf = options;
+            }
+            libc::pthread_atfork(None, None, Some(ledger::stop_recording));
+        }
+    }
+    at_load
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn billed_to(owner: u32, work: impl FnOnce()) -> usize {
+        CurrentHandle::set(owner);
+        work();
+        CurrentHandle::set(0);
+        ledger::bytes_of(owner)
+    }
+
+    #[test]
+    fn a_block_is_refunded_to_its_owner_from_any_thread() {
+        let mut address = 0;
+        assert_eq!(billed_to(0x7001, || address = malloc(1000) as usize), 1000 + HEADER);
+        // SAFETY: the block is live, and freed once.
+        let freeing = std::thread::spawn(move || unsafe { free(address as *mut c_void) });
+        freeing.join().unwrap();
+        assert_eq!(ledger::bytes_of(0x7001), 0);
+    }
+
+    #[test]
+    fn every_entry_point_pairs_with_realloc_and_free() {
+        // SAFETY: each block is live while used, and freed once.
+        let left = billed_to(0x7002, || unsafe {
+            for alignment in [1, 16, 24, 64, 4096, 1 << 21] {
+                let block = memalign(alignment, 100);
+                assert_eq!(block as usize % alignment.next_power_of_two().max(16), 0);
+                assert_eq!(usable_size(block), 100);
+                block.cast::<u8>().write_bytes(7, 100);
+                let block = realloc(block, 100_000);
+                assert_eq!(block.cast::<u8>().add(99).read(), 7);
+                assert!(realloc(block, usize::MAX - 8).is_null());
+                free(block);
+            }
+            for block in [calloc(5, 0), calloc(1, 24), malloc(0)] {
+                assert!(!block.is_null() && (block as usize).is_multiple_of(16));
+                free(block);
+            }
+            assert!(calloc(usize::MAX / 2, 4).is_null());
+            assert!(malloc(usize::MAX).is_null());
+        });
+        assert_eq!(left, 0);
+    }
+}

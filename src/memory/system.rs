@@ -1,0 +1,51 @@
+//! The heap of an `ALLOC=system` build: the C library's, with no figures.
+
+use std::ffi::{CStr, c_int, c_void};
+
+pub use libc::{free, realloc};
+
+pub const IS_JEMALLOC: bool = false;
+
+pub fn malloc(size: usize) -> *mut c_void {
+    // SAFETY: any size may be asked for.
+    unsafe { libc::malloc(size) }
+}
+
+pub fn calloc(count: usize, size: usize) -> *mut c_void {
+    // SAFETY: any size may be asked for.
+    unsafe { libc::calloc(count, size) }
+}
+
+pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
+    // SAFETY: any size may be asked for, and a bad alignment is refused.
+    unsafe { libc::memalign(alignment, size) }
+}
+
+/// # Safety
+/// `block` is null or came from this function.
+pub unsafe fn lua_resize(block: *mut c_void, _old_size: usize, size: usize) -> *mut c_void {
+    // SAFETY: such a block is an ordinary `malloc` block.
+    unsafe {
+        if size == 0 {
+            free(block);
+            return std::ptr::null_mut();
+        }
+        realloc(block, size)
+    }
+}
+
+pub fn control<T: Copy + Default>(_name: &CStr, _new: Option<T>) -> Result<T, c_int> {
+    Err(libc::ENOENT)
+}
+
+pub fn print_statistics(_options: Option<&CStr>) {}
+
+pub fn start_purging() {}
+
+pub fn serves_the_process() -> bool {
+    true
+}
+
+pub fn thread_tally() -> Option<&'static super::ledger::Tally> {
+    None
+}

@@ -1,0 +1,24 @@
+//! Sockets: TCP, UDP and bound descriptors.
+//!
+//! Protocol: there is no request queue. A call takes the socket's lock and acts at once, on the
+//! caller's thread, and so does the poller for each readiness event. Events are posted to the
+//! owner under that lock. So requests and events keep their causal order for each socket, a write
+//! cannot overtake another, and independent sockets share nothing.
+//! Lock order: a socket, then a socket that it has just accepted, then anything else.
+
+pub mod address;
+mod connector;
+mod listener;
+pub mod poller;
+#[allow(unsafe_code)]
+mod raw;
+pub mod requests;
+mod resolver;
+mod socket;
+mod stream;
+mod table;
+mod udp;
+mod write_queue;
+
+pub use socket::{Info, Kind};
+pub use write_queue::{Outgoing, Priority};

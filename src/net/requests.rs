@@ -1,0 +1,207 @@
+//! What services and the node can ask of sockets. `caller` and `owner` are service handles.
+
+use super::raw::Descriptor;
+use super::socket::{Info, Role, Socket, half_closes};
+use super::write_queue::{Outgoing, Priority};
+use super::{address, listener, poller, resolver, table};
+use crate::base::os;
+use crate::base::text::join;
+use crate::service::log;
+use crate::service::socket_event::{self, *};
+use parking_lot::Mutex;
+use socket2::{Domain, Type};
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::os::fd::RawFd;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The longest name that DNS allows.
+const LONGEST_HOST: usize = 253;
+
+static UNSENT_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+/// The sockets that are not being read, for each owner with too much unread.
+static THROTTLED: Mutex<BTreeMap<u32, Vec<i32>>> = Mutex::new(BTreeMap::new());
+
+/// What keeps remote peers from exhausting memory, in bytes.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Socket data waiting in one service's mailbox.
+    pub unread: usize,
+    /// Data waiting to go out on one socket.
+    pub unsent: usize,
+}
+
+pub fn init(limits: Limits) {
+    poller::open();
+    listener::keep_a_spare_descriptor();
+    UNSENT_LIMIT.store(limits.unsent, Relaxed);
+    socket_event::connect(Network { orphaned, backlog_cleared }, limits.unread);
+}
+
+pub(super) fn unsent_limit() -> usize {
+    UNSENT_LIMIT.load(Relaxed)
+}
+
+/// Notes a socket for [`backlog_cleared`]. False if the backlog has cleared already.
+pub(super) fn throttle(owner: u32, id: i32) -> bool {
+    let mut throttled = THROTTLED.lock();
+    let backlogged = has_backlog(owner);
+    if backlogged {
+        throttled.entry(owner).or_default().push(id);
+    }
+    backlogged
+}
+
+fn backlog_cleared(owner: u32) {
+    let sockets = THROTTLED.lock().remove(&owner);
+    for id in sockets.unwrap_or_default() {
+        table::with(id, |socket| {
+            (socket.throttled, socket.muted) = (false, false);
+            socket.watch();
+        });
+    }
+}
+
+fn orphaned(event: SocketMessage) {
+    if event.r#type == SKYNET_SOCKET_TYPE_ACCEPT {
+        table::with(event.ud, |accepted| matches!(accepted.role, Role::Accepted).then(|| accepted.finish()));
+    } else {
+        table::with(event.id, |socket| socket.on_orphaned(event.r#type));
+    }
+}
+
+/// No host means every IPv4 address. The callers' only word for a failure is -1, and trying ports
+/// until one is free is common, so only a lack of resources is logged.
+fn open_bound(owner: u32, host: Option<&CStr>, port: u16, kind: Type) -> Option<socket2::Socket> {
+    let host = host.filter(|host| !host.is_empty()).unwrap_or(c"0.0.0.0");
+    let address = address::first(Some(host), port, kind.into())?;
+    let socket = open_or_log(owner, address, kind)?;
+    socket.set_reuse_address(true).ok()?;
+    socket.bind(&address.into()).ok()?;
+    Some(socket)
+}
+
+fn open_or_log(owner: u32, address: SocketAddr, kind: Type) -> Option<socket2::Socket> {
+    let report =
+        |error| log::line(owner, join!("socket-server error: Can't open a socket : ", os::describe(error)));
+    socket2::Socket::new(Domain::for_address(address), kind.nonblocking(), None).map_err(report).ok()
+}
+
+fn add(owner: u32, role: Role, socket: socket2::Socket, then: impl FnOnce(&mut Socket)) -> Option<i32> {
+    table::insert(Socket::new(owner, role, Some(Descriptor::Owned(socket.into()))), |socket| {
+        socket.watch();
+        if !socket.finished {
+            then(socket);
+        }
+    })
+}
+
+pub fn listen(owner: u32, host: Option<&CStr>, port: u16, backlog: i32) -> Option<i32> {
+    let socket = open_bound(owner, host, port, Type::STREAM)?;
+    socket.set_keepalive(true).ok()?;
+    socket.listen(backlog).ok()?;
+    let local = socket.local_addr().ok()?.as_socket()?;
+    add(owner, Role::Listener { started: false }, socket, |socket| {
+        socket.tell(SKYNET_SOCKET_TYPE_CONNECT, local.port().into(), local.ip().to_string().as_bytes());
+    })
+}
+
+pub fn connect(owner: u32, host: &CStr, port: u16) -> Option<i32> {
+    if host.count_bytes() > LONGEST_HOST {
+        log::line(0, join!("socket-server error: Invalid addr ", host.to_bytes(), "."));
+        return None;
+    }
+    let socket = Socket::new(owner, Role::Connecting { untried: Vec::new() }, None);
+    match address::literal(host, port) {
+        Some(address) => table::insert(socket, |socket| socket.connect_to(vec![address])),
+        None => table::insert(socket, |_| {}).inspect(|&id| resolver::connect(id, host, port)),
+    }
+}
+
+pub fn bind(owner: u32, fd: RawFd) -> Option<i32> {
+    let fd = (fd >= 0).then_some(Descriptor::Bound(fd));
+    table::insert(Socket::new(owner, Role::Bound, fd), |socket| {
+        if socket.fd.is_some()
+            && socket.try_watch().is_ok()
+            && rustix::io::ioctl_fionbio(socket.fd(), true).is_ok()
+        {
+            socket.tell(SKYNET_SOCKET_TYPE_CONNECT, 0, b"binding");
+        } else {
+            // Skynet's words for a descriptor that cannot be polled.
+            socket.fail(b"reach skynet socket number limit");
+        }
+    })
+}
+
+fn add_udp(owner: u32, socket: socket2::Socket, peer: Option<SocketAddr>) -> Option<i32> {
+    let ipv6 = socket.domain().ok()? == Domain::IPV6;
+    add(owner, Role::Udp { ipv6, peer }, socket, |_| {})
+}
+
+/// Bound if either a host or a port is given, else unbound IPv4.
+pub fn udp(owner: u32, host: Option<&CStr>, port: u16) -> Option<i32> {
+    let socket = match (host, port) {
+        (None, 0) => open_or_log(owner, (Ipv4Addr::UNSPECIFIED, 0).into(), Type::DGRAM)?,
+        _ => open_bound(owner, host, port, Type::DGRAM)?,
+    };
+    add_udp(owner, socket, None)
+}
+
+pub fn udp_dial(owner: u32, host: Option<&CStr>, port: u16) -> Option<i32> {
+    let peer = address::first(host, port, libc::SOCK_DGRAM)?;
+    add_udp(owner, open_or_log(owner, peer, Type::DGRAM)?, Some(peer))
+}
+
+pub fn udp_connect(id: i32, host: Option<&CStr>, port: u16) -> Option<()> {
+    let peer = address::first(host, port, libc::SOCK_DGRAM)?;
+    table::with(id, |socket| socket.set_peer(peer))
+}
+
+/// False if the send is refused. `peer` is for a datagram.
+pub fn send(id: i32, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
+    let send = |socket: &mut Socket| match peer {
+        Some(_) if !matches!(socket.role, Role::Udp { .. }) => false,
+        _ => socket.send(data, priority, peer),
+    };
+    table::with(id, send).unwrap_or(false)
+}
+
+pub fn start(caller: u32, id: i32) {
+    if table::with(id, |socket| socket.start(caller)).is_none() {
+        deliver(caller, SKYNET_SOCKET_TYPE_ERROR, id, 0, Body::Text(b"invalid socket"));
+    }
+}
+
+pub fn pause(id: i32) {
+    table::with(id, |socket| {
+        socket.reading = false;
+        socket.watch();
+    });
+}
+
+/// `discard` throws away what is unsent; otherwise it is sent first.
+pub fn close(caller: u32, id: i32, discard: bool) {
+    if table::with(id, |socket| socket.close(caller, discard)).is_none() && !half_closes() {
+        deliver(caller, SKYNET_SOCKET_TYPE_CLOSE, id, 0, Body::Text(b""));
+    }
+}
+
+pub fn nodelay(id: i32) {
+    table::with(id, |socket| socket.set_nodelay());
+}
+
+/// In rising order of id.
+pub fn info() -> Vec<Info> {
+    table::ids().into_iter().filter_map(|id| table::with(id, |socket| socket.info())?).collect()
+}
+
+pub fn has_unsent() -> bool {
+    table::ids().into_iter().any(|id| table::with(id, |socket| !socket.queue.is_empty()) == Some(true))
+}
+
+pub fn free_all() {
+    for id in table::ids() {
+        table::with(id, Socket::finish);
+    }
+}

@@ -1,0 +1,356 @@
+//! One socket's state, and the rules that every kind of socket shares.
+
+use super::raw::Descriptor;
+use super::write_queue::{Entry, Outgoing, Priority, WriteQueue};
+use super::{address, poller, requests};
+use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE};
+use crate::base::{clock, os};
+use crate::memory::Block;
+use crate::service::log;
+use crate::service::socket_event::{self, *};
+use rustix::event::epoll::EventFlags;
+use rustix::io::Errno;
+use socket2::SockRef;
+use std::ffi::c_int;
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, BorrowedFd};
+
+/// Unsent bytes that earn the first WARNING, as in skynet. It doubles with each.
+const FIRST_WARNING: usize = 1 << 20;
+
+pub enum Role {
+    /// Resolving or connecting. The addresses yet to try are in reverse order.
+    Connecting {
+        untried: Vec<SocketAddr>,
+    },
+    Listener {
+        started: bool,
+    },
+    /// Accepted, and not yet started.
+    Accepted,
+    Stream,
+    /// A stream on a descriptor that a service brought.
+    Bound,
+    Udp {
+        ipv6: bool,
+        peer: Option<SocketAddr>,
+    },
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    /// Bytes, or for a listener, connections.
+    pub amount: u64,
+    /// `skynet_now` at the last.
+    pub time: u64,
+}
+
+impl Traffic {
+    pub fn add(&mut self, amount: usize) {
+        self.amount += amount as u64;
+        self.time = clock::now();
+    }
+}
+
+pub struct Socket {
+    pub id: i32,
+    pub owner: u32,
+    pub role: Role,
+    /// `None` while a name is being resolved.
+    pub fd: Option<Descriptor>,
+    /// What the poller is reporting.
+    watched: Option<EventFlags>,
+    /// The owner wants data: started, and not paused.
+    pub reading: bool,
+    /// The owner has too much unread.
+    pub throttled: bool,
+    /// Out of the poller until the next start, for a condition that would be reported without end.
+    pub muted: bool,
+    /// The peer's end was read, or the owner closed; either way CLOSE has been sent.
+    pub read_closed: bool,
+    pub write_closed: bool,
+    /// To be freed when the queue has drained.
+    pub closing: bool,
+    /// The table frees the socket when its lock is released.
+    pub finished: bool,
+    /// Kept for a descriptor that a connection attempt has yet to open.
+    pub nodelay: bool,
+    pub read_size: usize,
+    pub queue: WriteQueue,
+    next_warning: usize,
+    pub received: Traffic,
+    pub sent: Traffic,
+}
+
+pub enum Kind {
+    Listener,
+    Tcp,
+    Udp,
+    Bound,
+    Closing,
+}
+
+pub struct Info {
+    pub id: i32,
+    pub kind: Kind,
+    pub owner: u32,
+    pub name: String,
+    pub received: Traffic,
+    pub sent: Traffic,
+    pub unsent: usize,
+    pub reading: bool,
+}
+
+pub fn half_closes() -> bool {
+    !dialect::has(SKYNET_DIALECT_FULL_CLOSE)
+}
+
+impl Socket {
+    pub fn new(owner: u32, role: Role, fd: Option<Descriptor>) -> Self {
+        Self {
+            id: 0,
+            owner,
+            reading: !matches!(role, Role::Listener { .. } | Role::Accepted),
+            role,
+            fd,
+            watched: None,
+            throttled: false,
+            muted: false,
+            read_closed: false,
+            write_closed: false,
+            closing: false,
+            finished: false,
+            nodelay: false,
+            read_size: super::stream::SMALLEST_READ,
+            queue: WriteQueue::default(),
+            next_warning: FIRST_WARNING,
+            received: Traffic::default(),
+            sent: Traffic::default(),
+        }
+    }
+
+    pub fn fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_ref().expect("only a resolving socket has no descriptor").as_fd()
+    }
+
+    pub fn wants_data(&self) -> bool {
+        self.reading && !self.throttled && !self.read_closed && !self.finished
+    }
+
+    /// Brings the poller in line with the state.
+    pub fn try_watch(&mut self) -> Result<(), Errno> {
+        let connecting = matches!(self.role, Role::Connecting { .. });
+        let mut flags = EventFlags::empty();
+        flags.set(EventFlags::IN, self.wants_data() && !connecting);
+        flags.set(EventFlags::OUT, connecting || !self.queue.is_empty());
+        let wanted = (self.fd.is_some() && !self.muted && !self.finished).then_some(flags);
+        if wanted != self.watched {
+            poller::change(self.fd(), self.id, self.watched, wanted)?;
+            self.watched = wanted;
+        }
+        Ok(())
+    }
+
+    /// A socket that the poller will not take is freed, with an ERROR.
+    pub fn watch(&mut self) {
+        if let Err(error) = self.try_watch() {
+            self.fail(&os::describe(error));
+        }
+    }
+
+    /// Closes the descriptor now, so that an event sent afterwards finds its port free.
+    pub fn drop_descriptor(&mut self) {
+        if let Some(fd) = self.fd.take() {
+            // A copy in a child process would keep it in the poller. If a service has closed a
+            // bound descriptor already, there is nothing to remove.
+            let _ = poller::change(fd, self.id, self.watched.take(), None);
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.finished = true;
+        self.drop_descriptor();
+    }
+
+    pub fn fail(&mut self, cause: &[u8]) {
+        self.finish();
+        self.tell(SKYNET_SOCKET_TYPE_ERROR, 0, cause);
+    }
+
+    /// Frees the socket, with a CLOSE unless the owner has had one.
+    pub fn finish_with_close(&mut self) {
+        self.finish();
+        if !self.read_closed {
+            self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
+        }
+    }
+
+    /// Sends the owner an event. False if there is no owner.
+    pub fn tell(&mut self, kind: c_int, ud: c_int, text: &[u8]) -> bool {
+        self.post(kind, ud, Body::Text(text))
+    }
+
+    pub fn tell_data(&mut self, kind: c_int, len: usize, data: Block) {
+        self.received.add(len);
+        self.post(kind, len as c_int, Body::Data(data));
+    }
+
+    fn post(&mut self, kind: c_int, ud: c_int, body: Body) -> bool {
+        let incoming =
+            matches!(kind, SKYNET_SOCKET_TYPE_DATA | SKYNET_SOCKET_TYPE_UDP | SKYNET_SOCKET_TYPE_ACCEPT);
+        let delivery = socket_event::deliver(self.owner, kind, self.id, ud, body);
+        match delivery {
+            Delivery::Backlogged if incoming => self.throttled = requests::throttle(self.owner, self.id),
+            Delivery::NoOwner => self.on_orphaned(kind),
+            _ => {}
+        }
+        delivery != Delivery::NoOwner
+    }
+
+    /// An event has found no owner. A healthy socket stays, for whoever may start it.
+    pub fn on_orphaned(&mut self, kind: c_int) {
+        match kind {
+            _ if self.finished => {}
+            SKYNET_SOCKET_TYPE_CLOSE if self.queue.is_empty() => self.finish(),
+            SKYNET_SOCKET_TYPE_CLOSE => self.closing = true,
+            SKYNET_SOCKET_TYPE_ERROR if self.write_closed || self.muted => self.finish(),
+            _ => {}
+        }
+    }
+
+    pub fn on_ready(&mut self, flags: EventFlags) {
+        match self.role {
+            // The event may be from before a change of state.
+            _ if self.watched.is_none() => return,
+            Role::Connecting { .. } => self.finish_connecting(),
+            Role::Listener { .. } => self.accept_connections(flags),
+            Role::Udp { .. } => self.serve_datagrams(flags),
+            Role::Accepted | Role::Stream | Role::Bound => self.serve_stream(flags),
+        }
+        self.watch();
+    }
+
+    pub fn start(&mut self, caller: u32) {
+        if self.read_closed {
+            socket_event::deliver(caller, SKYNET_SOCKET_TYPE_ERROR, self.id, 0, Body::Text(b"socket closed"));
+            return;
+        }
+        (self.reading, self.muted) = (true, false);
+        let event: &[u8] = match &mut self.role {
+            Role::Listener { started: started @ false } => {
+                *started = true;
+                b"start"
+            }
+            Role::Accepted => {
+                self.role = Role::Stream;
+                b"start"
+            }
+            Role::Stream | Role::Udp { .. } if !self.write_closed && !self.closing => b"transfer",
+            _ => return self.watch(),
+        };
+        self.throttled &= self.owner == caller;
+        self.owner = caller;
+        self.tell(SKYNET_SOCKET_TYPE_CONNECT, 0, event);
+        self.watch();
+    }
+
+    pub fn set_nodelay(&mut self) {
+        self.nodelay = true;
+        // As in skynet, a descriptor that is not TCP takes no notice.
+        let _ = self.fd.as_ref().map(|fd| SockRef::from(fd).set_tcp_nodelay(true));
+    }
+
+    /// `discard` throws away what is unsent; otherwise it is sent first.
+    pub fn close(&mut self, caller: u32, discard: bool) {
+        if discard || self.queue.is_empty() {
+            if !half_closes() {
+                self.owner = caller;
+            }
+            return self.finish_with_close();
+        }
+        self.closing = true;
+        if half_closes() && !std::mem::replace(&mut self.read_closed, true) {
+            self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
+        }
+        self.watch();
+    }
+
+    /// False if the send is refused. One that is accepted may still be dropped, as in skynet.
+    pub fn send(&mut self, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
+        match self.role {
+            _ if self.closing => return priority == Priority::Low || !half_closes(),
+            Role::Listener { .. } => {
+                log::line(0, format!("socket-server error: write to listen fd {}.", self.id))
+            }
+            Role::Udp { .. } => return self.send_datagram(data, priority, peer),
+            Role::Stream | Role::Bound | Role::Connecting { .. } if !self.write_closed => {
+                self.send_stream(data, priority)
+            }
+            _ => {}
+        }
+        true
+    }
+
+    pub fn enqueue(&mut self, entry: Entry, priority: Priority) {
+        if self.queue.memory() > requests::unsent_limit() {
+            return self.overflow();
+        }
+        self.queue.push(entry, priority);
+        if self.queue.bytes() >= self.next_warning {
+            self.next_warning *= 2;
+            let kibibytes = self.queue.bytes().div_ceil(1024).min(c_int::MAX as usize);
+            self.tell(SKYNET_SOCKET_TYPE_WARNING, kibibytes as c_int, b"");
+        }
+        self.watch();
+    }
+
+    /// The peer has stopped reading. The connection is reset, so that it cannot mistake what it
+    /// got for the whole.
+    #[cold]
+    fn overflow(&mut self) {
+        let cause = format!("unsent data is over socket_send_limit ({} bytes)", requests::unsent_limit());
+        log::line(self.owner, format!("socket-server error: socket {}: {cause}.", self.id));
+        if let (Some(fd), Role::Stream) = (&self.fd, &self.role) {
+            let _ = SockRef::from(fd).set_linger(Some(std::time::Duration::ZERO));
+        }
+        self.fail(cause.as_bytes());
+        // Under the half-close rules an owner expects a CLOSE for each connection.
+        if half_closes() {
+            self.finish_with_close();
+        }
+    }
+
+    /// Call when the queue has just become empty.
+    pub fn on_drained(&mut self) {
+        if self.closing {
+            self.finish_with_close();
+        } else if std::mem::replace(&mut self.next_warning, FIRST_WARNING) != FIRST_WARNING {
+            self.tell(SKYNET_SOCKET_TYPE_WARNING, 0, b"");
+        }
+    }
+
+    /// `None` for a socket that is not yet started or connected.
+    pub fn info(&self) -> Option<Info> {
+        let socket = SockRef::from(self.fd.as_ref()?);
+        let peer = || socket.peer_addr().ok()?.as_socket();
+        let (kind, address) = match self.role {
+            Role::Connecting { .. } | Role::Accepted | Role::Listener { started: false } => return None,
+            Role::Listener { .. } => (Kind::Listener, socket.local_addr().ok()?.as_socket()),
+            Role::Udp { peer, .. } => (Kind::Udp, peer),
+            _ if self.closing && !half_closes() => return None,
+            _ if self.read_closed || self.write_closed => (Kind::Closing, peer()),
+            Role::Stream => (Kind::Tcp, peer()),
+            Role::Bound => (Kind::Bound, None),
+        };
+        Some(Info {
+            id: self.id,
+            kind,
+            owner: self.owner,
+            name: address.map(address::name).unwrap_or_default(),
+            received: self.received,
+            sent: self.sent,
+            unsent: self.queue.bytes(),
+            reading: self.wants_data(),
+        })
+    }
+}

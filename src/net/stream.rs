@@ -1,0 +1,161 @@
+//! Reading and writing a byte stream, and the ways it can end.
+
+use super::socket::{Role, Socket, half_closes};
+use super::write_queue::{Entry, Outgoing, Priority};
+use crate::base::os;
+use crate::memory::Block;
+use crate::service::socket_event::*;
+use rustix::event::epoll::EventFlags;
+use rustix::io::{self, Errno};
+use rustix::net::{self, RecvFlags, SendFlags, Shutdown};
+
+/// The read size starts here, doubles after a full read and halves after a scant one, as in skynet.
+pub const SMALLEST_READ: usize = 64;
+/// Larger reads gain nothing (measured), and a message's length must fit an `int`.
+const LARGEST_READ: usize = 1 << 20;
+/// Bytes moved in each direction for one readiness event, so that a flood cannot hold up the
+/// other sockets. Guessed: a few hundred microseconds.
+const BYTES_PER_EVENT: usize = 1 << 20;
+
+impl Socket {
+    pub(super) fn serve_stream(&mut self, flags: EventFlags) {
+        let readable = flags.contains(EventFlags::IN) && self.wants_data();
+        let writable = flags.contains(EventFlags::OUT) && !self.queue.is_empty();
+        let healthy = !readable || self.read();
+        if writable && healthy {
+            self.flush();
+        }
+        if readable || writable {
+            return;
+        }
+        if flags.contains(EventFlags::ERR) {
+            self.on_pending_error();
+        } else if flags.contains(EventFlags::HUP) {
+            self.on_hang_up();
+        }
+    }
+
+    /// False if it met the end or an error.
+    fn read(&mut self) -> bool {
+        let mut total = 0;
+        while total < BYTES_PER_EVENT && self.wants_data() {
+            let size = self.read_size;
+            // `recv` skips the file layer, but a bound descriptor may be a pipe or a terminal.
+            let read = Block::filled_by(size, |buffer| match self.role {
+                Role::Bound => io::read(self.fd(), buffer).map(|(filled, _)| filled),
+                _ => net::recv(self.fd(), buffer, RecvFlags::empty()).map(|((filled, _), _)| filled),
+            });
+            let data = match read {
+                Ok(data) if data.len() > 0 => data,
+                Err(Errno::AGAIN | Errno::INTR) => break,
+                end => {
+                    match end.err() {
+                        Some(error) => self.on_error(&os::describe(error)),
+                        None => self.on_end_of_file(),
+                    }
+                    return false;
+                }
+            };
+            let len = data.len();
+            total += len;
+            // Under the old rules a closing socket goes on reading, for nobody.
+            if !self.closing {
+                self.tell_data(SKYNET_SOCKET_TYPE_DATA, len, data);
+            }
+            if len < size {
+                if len * 2 < size {
+                    self.read_size = (size / 2).max(SMALLEST_READ);
+                }
+                break;
+            }
+            self.read_size = (size * 2).min(LARGEST_READ);
+        }
+        !self.finished
+    }
+
+    fn on_end_of_file(&mut self) {
+        if self.write_closed || (!half_closes() && self.queue.is_empty()) {
+            self.finish_with_close();
+        } else if half_closes() {
+            self.read_closed = true;
+            self.fd.iter_mut().for_each(|fd| fd.adopt());
+            self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
+        } else {
+            (self.closing, self.reading) = (true, false);
+        }
+    }
+
+    fn on_error(&mut self, cause: &[u8]) {
+        if !half_closes() {
+            return self.fail(cause);
+        }
+        // A socket reports an error once and then its end. Another descriptor may never stop.
+        self.muted = matches!(self.role, Role::Bound);
+        self.tell(SKYNET_SOCKET_TYPE_ERROR, 0, cause);
+    }
+
+    fn on_pending_error(&mut self) {
+        match net::sockopt::socket_error(self.fd()) {
+            // A call made since the event was collected has taken the error.
+            Ok(Ok(())) => {}
+            Ok(Err(error)) | Err(error) => self.on_error(&os::describe(error)),
+        }
+    }
+
+    pub(super) fn on_hang_up(&mut self) {
+        // What a paused pipe still holds is read after the next start.
+        let paused = matches!(self.role, Role::Bound) && !self.read_closed;
+        if (paused || self.throttled) && io::ioctl_fionread(self.fd()).is_ok_and(|unread| unread > 0) {
+            self.muted = true;
+        } else {
+            self.finish_with_close();
+        }
+    }
+
+    pub(super) fn send_stream(&mut self, data: Outgoing, priority: Priority) {
+        let direct = matches!(self.role, Role::Stream) && priority == Priority::High && !self.read_closed;
+        if !direct || !self.queue.is_empty() {
+            return self.enqueue(Entry::new(data, 0, None), priority);
+        }
+        // An error comes up again when the poller flushes, and is reported in its place there.
+        let sent = net::send(self.fd(), data.bytes(), SendFlags::NOSIGNAL).unwrap_or(0);
+        self.sent.add(sent);
+        if sent < data.bytes().len() {
+            self.queue.push(Entry::new(data, sent, None), priority);
+            self.watch();
+        }
+    }
+
+    fn flush(&mut self) {
+        let mut total = 0;
+        while total < BYTES_PER_EVENT {
+            let slices = self.queue.slices();
+            let offered: usize = slices.iter().map(|slice| slice.len()).sum();
+            let sent = match io::writev(self.fd(), &slices) {
+                Ok(sent) => sent,
+                Err(Errno::AGAIN | Errno::INTR) => return,
+                Err(error) => return self.on_write_error(error),
+            };
+            total += sent;
+            self.sent.add(sent);
+            self.queue.advance(sent);
+            if self.queue.is_empty() {
+                return self.on_drained();
+            }
+            if sent < offered {
+                return;
+            }
+        }
+    }
+
+    fn on_write_error(&mut self, error: Errno) {
+        if self.read_closed || !half_closes() {
+            return self.finish_with_close();
+        }
+        self.write_closed = true;
+        self.queue = Default::default();
+        // Fails if the peer has reset the connection, which has the same effect.
+        let _ = net::shutdown(self.fd(), Shutdown::Write);
+        self.tell(SKYNET_SOCKET_TYPE_ERROR, 0, &os::describe(error));
+    }
+}

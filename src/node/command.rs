@@ -1,0 +1,162 @@
+//! `skynet_command`: the text commands that a service gives the core.
+
+use crate::base::clock::{self, SECOND};
+use crate::base::dialect::{self, SKYNET_DIALECT_NEW_RETURNS_HANDLE};
+use crate::base::text::{join, leading_integer, split_at_any};
+use crate::service::lifecycle::{self, EXIT_MONITOR};
+use crate::service::registry::{self, Held};
+use crate::service::send::Address;
+use crate::service::{Context, dispatch, env, log, message_log, names};
+use crate::timer;
+use std::ffi::{CStr, CString, c_char};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A C string that lasts at least until the service's next command.
+type Answer = Option<*const c_char>;
+
+#[inline]
+pub fn execute(context: &Context, command: &[u8], parameter: Option<&CStr>) -> Answer {
+    let me = context.handle();
+    let text = parameter.unwrap_or_default().to_bytes();
+    let with_parameter: fn(&Context, &CStr) -> Answer = match command {
+        b"TIMEOUT" => timeout,
+        b"QUERY" => query,
+        b"NAME" => name,
+        b"KILL" => kill,
+        b"LAUNCH" => launch,
+        b"GETENV" => |_, key| env::get(key.to_bytes()).map(CStr::as_ptr),
+        b"SETENV" => set_env,
+        b"STAT" => stat,
+        b"LOGON" => |context, address| act_on(context, address, message_log::open),
+        b"LOGOFF" => |context, address| act_on(context, address, message_log::close),
+        b"SIGNAL" => signal,
+        b"REG" => return register(context, text),
+        b"MONITOR" => return monitor(context, text),
+        b"STARTTIME" => return number(context, clock::start_time()),
+        // These two are v1.0's forms of STAT.
+        b"MQLEN" => return stat(context, c"mqlen"),
+        b"ENDLESS" => return context.take_endless().then(|| context.set_result(b"1")),
+        b"EXIT" => {
+            log::line(me, "KILL self");
+            lifecycle::exit(me);
+            return None;
+        }
+        b"ABORT" => {
+            lifecycle::abort();
+            return None;
+        }
+        _ => return None,
+    };
+    if parameter.is_none() {
+        log::line(me, join!("error: The command ", command, " needs a parameter"));
+    }
+    with_parameter(context, parameter?)
+}
+
+#[inline]
+fn number(context: &Context, value: impl itoa::Integer) -> Answer {
+    Some(context.set_result(itoa::Buffer::new().format(value).as_bytes()))
+}
+
+fn address_of(context: &Context, handle: u32) -> *const c_char {
+    context.set_result(format!(":{handle:x}").as_bytes())
+}
+
+fn resolve(context: &Context, address: &[u8]) -> Option<u32> {
+    Address::parse(address).resolve(context.handle(), ["error: Can't convert ", " to handle"])
+}
+
+fn find(context: &Context, address: &[u8]) -> Option<Held> {
+    registry::grab(resolve(context, address)?)
+}
+
+fn act_on(context: &Context, address: &CStr, action: fn(u32, &Context)) -> Answer {
+    action(context.handle(), &*find(context, address.to_bytes())?);
+    None
+}
+
+fn timeout(context: &Context, delay: &CStr) -> Answer {
+    let session = context.new_session();
+    timer::after_ticks(context.handle(), session, leading_integer(delay.to_bytes(), 10).0);
+    number(context, session)
+}
+
+fn register(context: &Context, name: &[u8]) -> Answer {
+    match name {
+        [] => Some(address_of(context, context.handle())),
+        [b'.', name @ ..] => names::register(context.handle(), name),
+        _ => {
+            log::line(context.handle(), join!("error: Can't register global name ", name, " in C"));
+            None
+        }
+    }
+}
+
+fn query(context: &Context, name: &CStr) -> Answer {
+    Some(address_of(context, names::find(name.to_bytes().strip_prefix(b".")?)?))
+}
+
+fn name(context: &Context, parameter: &CStr) -> Answer {
+    let mut words = parameter.to_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    match (words.next()?, Address::parse(words.next()?)) {
+        ([b'.', name @ ..], Address::Handle(handle @ 1..)) => return names::register(handle, name),
+        (name, Address::Handle(1..)) => {
+            log::line(context.handle(), join!("error: Can't set global name ", name, " in C"))
+        }
+        _ => {}
+    }
+    None
+}
+
+fn kill(context: &Context, address: &CStr) -> Answer {
+    let handle = resolve(context, address.to_bytes())?;
+    log::line(context.handle(), format!("KILL :{handle:x}"));
+    lifecycle::exit(handle);
+    None
+}
+
+fn launch(context: &Context, line: &CStr) -> Answer {
+    let (module, rest) = split_at_any(line.to_bytes(), b" \t\r\n");
+    let argument = rest.and_then(|rest| CString::new(split_at_any(rest, b"\r\n").0).ok());
+    let launched = lifecycle::launch(module, argument.as_deref())?;
+    let reported = launched.context.is_some() || dialect::has(SKYNET_DIALECT_NEW_RETURNS_HANDLE);
+    reported.then(|| context.set_result(format!(":{:08X}", launched.handle).as_bytes()))
+}
+
+fn set_env(context: &Context, parameter: &CStr) -> Answer {
+    let space = parameter.to_bytes().iter().position(|&byte| byte == b' ')?;
+    env::set(context.handle(), &parameter.to_bytes()[..space], &parameter[space + 1..]);
+    None
+}
+
+fn monitor(context: &Context, address: &[u8]) -> Answer {
+    if address.is_empty() {
+        let monitor = EXIT_MONITOR.load(Relaxed);
+        return (monitor != 0).then(|| address_of(context, monitor));
+    }
+    EXIT_MONITOR.store(resolve(context, address).unwrap_or(0), Relaxed);
+    None
+}
+
+fn stat(context: &Context, figure: &CStr) -> Answer {
+    let seconds = |nanoseconds: u64| {
+        Some(context.set_result(format!("{:.6}", nanoseconds as f64 / SECOND as f64).as_bytes()))
+    };
+    match (figure.to_bytes(), dispatch::is_profiling()) {
+        (b"mqlen", _) => number(context, context.waiting_messages()),
+        (b"message", _) => number(context, context.dispatched_messages()),
+        (b"endless", _) => number(context, u8::from(context.take_endless())),
+        (b"cpu", true) => seconds(context.cpu_nanoseconds()),
+        (b"cpu", false) => seconds(0),
+        (b"time", true) => seconds(dispatch::callback_cpu()),
+        (b"time", false) => number(context, 0),
+        _ => Some(context.set_result(b"")),
+    }
+}
+
+fn signal(context: &Context, parameter: &CStr) -> Answer {
+    let (address, signal) = split_at_any(parameter.to_bytes(), b" ");
+    let target = find(context, address)?;
+    target.instance()?.signal(leading_integer(signal.unwrap_or_default(), 0).0 as i32);
+    None
+}

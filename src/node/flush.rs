@@ -1,0 +1,49 @@
+//! The last chance for log lines and socket data, before the process ends.
+
+use crate::base::text::complain;
+use crate::net::requests;
+use crate::service::{loan, log, registry};
+use std::time::{Duration, Instant};
+
+/// How long the end waits for a logger that reads nothing, or for peers that take nothing.
+pub const GRACE: Duration = Duration::from_millis(900);
+const RECHECK: Duration = Duration::from_millis(2);
+
+/// Waits until the logger has read what is in its mailbox now, for as long as it keeps reading
+/// and at most until `deadline`. Lines that are left behind are counted on stderr.
+pub fn log(deadline: Instant) {
+    let Some(logger) = log::logger().and_then(registry::grab) else {
+        return;
+    };
+    // The workers may not have started, or may all be stuck. The logger may block too, so it gets
+    // a thread that can be left behind. Without one, the workers still have their chance.
+    let held = registry::grab(logger.handle());
+    let _ = super::start::spawn("skynet-flush".into(), || {
+        drop(held.inspect(|held| loan::dispatch_all(held.context())))
+    });
+
+    let mut begun = logger.dispatched_messages();
+    let last = begun + logger.waiting_messages() as u64;
+    let mut patience = Instant::now() + GRACE;
+    // A message is counted as it begins, so the last has ended when one more has begun.
+    while begun <= last && !logger.is_idle() {
+        if Instant::now() >= deadline.min(patience) {
+            return complain(format!(
+                "error: The logger did not finish; it had {} more lines to read",
+                last - begun
+            ));
+        }
+        std::thread::sleep(RECHECK);
+        if std::mem::replace(&mut begun, logger.dispatched_messages()) != begun {
+            patience = Instant::now() + GRACE;
+        }
+    }
+}
+
+/// Waits until no socket has data to send. `poll` runs between looks.
+pub fn sockets(deadline: Instant, poll: impl Fn()) {
+    while requests::has_unsent() && Instant::now() < deadline {
+        poll();
+        std::thread::sleep(RECHECK);
+    }
+}

@@ -1,0 +1,15 @@
+//! The process as a whole: settings, start and stop, signals, and the commands of services.
+
+pub mod command;
+#[allow(unsafe_code)]
+pub mod daemon;
+mod events;
+mod flush;
+pub mod settings;
+#[allow(unsafe_code)]
+mod signals;
+mod start;
+mod supervisor;
+
+pub use events::{close_sockets, poll_sockets, stop_polling};
+pub use start::{init, run};

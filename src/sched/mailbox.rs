@@ -1,0 +1,320 @@
+//! One service's queue of messages, its run state and its lifetime, under one lock.
+//!
+//! Protocol:
+//! - A push succeeds only if it names the mailbox's current address. Closing clears the address,
+//!   so each message is either refused, or is in the queue for a turn or for [`Mailbox::drain`].
+//!   The same check makes a stale reference to a reused mailbox harmless.
+//! - The push that finds the mailbox `Idle` makes it `Queued`, and its caller puts it in a run
+//!   queue. A turn begins only from `Queued`, so there is one at a time, and a run queue entry
+//!   left from an earlier life is skipped. The lock orders each turn after the one before.
+//! - `holds` counts the open address, a running turn and each outside reference. Whoever drops
+//!   the last is told so, once, and cleans up.
+
+use crate::base::fifo::Fifo;
+use crate::base::spin::SpinLock;
+use std::mem;
+
+/// The backlog that first counts as overload, as in skynet. It doubles with each report.
+const OVERLOAD: usize = 1024;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Idle,
+    Queued,
+    Running,
+    /// Out of the run queues, in the hands of a program that drives the core itself.
+    Lent,
+}
+
+struct Inner<M> {
+    /// 0 when closed.
+    address: u32,
+    holds: u32,
+    state: State,
+    overload_doublings: u8,
+    messages: Fifo<M>,
+}
+
+pub struct Mailbox<M>(SpinLock<Inner<M>>);
+
+/// Everything that was waiting when a turn began.
+pub struct Turn<M> {
+    pub messages: Fifo<M>,
+    /// The backlog, if it has grown enough to be reported.
+    pub overload: Option<usize>,
+}
+
+/// What the caller must do next.
+#[must_use]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum After {
+    Nothing,
+    Schedule,
+    CleanUp,
+}
+
+impl<M> Default for Mailbox<M> {
+    fn default() -> Self {
+        Self(SpinLock::new(Inner {
+            address: 0,
+            holds: 0,
+            state: State::Idle,
+            overload_doublings: 0,
+            messages: Fifo::default(),
+        }))
+    }
+}
+
+impl<M> Inner<M> {
+    #[inline(always)]
+    fn wake(&mut self) -> After {
+        if self.state == State::Idle {
+            self.state = State::Queued;
+            After::Schedule
+        } else {
+            After::Nothing
+        }
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, state: State) -> bool {
+        if self.state != State::Queued {
+            return false;
+        }
+        if self.address == 0 {
+            self.state = State::Idle;
+            return false;
+        }
+        self.state = state;
+        self.holds += 1;
+        true
+    }
+
+    #[inline(always)]
+    fn unclaim(&mut self) -> After {
+        if self.messages.is_empty() || self.address == 0 {
+            self.state = State::Idle;
+            self.overload_doublings = 0;
+            self.release()
+        } else {
+            self.state = State::Queued;
+            self.holds -= 1;
+            After::Schedule
+        }
+    }
+
+    #[inline(always)]
+    fn release(&mut self) -> After {
+        self.holds -= 1;
+        if self.holds == 0 { After::CleanUp } else { After::Nothing }
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Turn<M> {
+        Turn {
+            overload: self.overload(self.messages.len().saturating_sub(1)),
+            messages: mem::take(&mut self.messages),
+        }
+    }
+
+    #[inline(always)]
+    fn overload(&mut self, backlog: usize) -> Option<usize> {
+        if backlog <= OVERLOAD || backlog <= OVERLOAD << self.overload_doublings {
+            return None;
+        }
+        self.overload_doublings = backlog.div_ceil(OVERLOAD).next_power_of_two().ilog2() as u8;
+        Some(backlog)
+    }
+}
+
+impl<M> Mailbox<M> {
+    /// Starts a new life, inside a turn: nothing runs until the caller ends it.
+    pub fn open(&self, address: u32) {
+        let mut inner = self.0.lock();
+        inner.address = address;
+        inner.holds = 2;
+        inner.state = State::Running;
+    }
+
+    /// Refuses further messages. `None` if `address` is not the current one.
+    pub fn close(&self, address: u32) -> Option<After> {
+        let mut inner = self.0.lock();
+        (address != 0 && inner.address == address).then(|| {
+            inner.address = 0;
+            inner.release()
+        })
+    }
+
+    #[inline(always)]
+    pub fn push(&self, address: u32, message: M) -> Result<After, M> {
+        self.push_with(address, message, || {})
+    }
+
+    /// `accepted` runs before anyone can take the message.
+    #[inline(always)]
+    pub fn push_with(&self, address: u32, message: M, accepted: impl FnOnce()) -> Result<After, M> {
+        let mut inner = self.0.lock();
+        if inner.address != address || address == 0 {
+            return Err(message);
+        }
+        accepted();
+        inner.messages.push(message);
+        Ok(inner.wake())
+    }
+
+    /// Pushes through a reference that the caller holds, open or not.
+    pub fn push_held(&self, message: M) -> After {
+        let mut inner = self.0.lock();
+        inner.messages.push(message);
+        inner.wake()
+    }
+
+    #[inline(always)]
+    pub fn begin_turn(&self) -> Option<Turn<M>> {
+        let mut inner = self.0.lock();
+        inner.claim(State::Running).then(|| inner.take())
+    }
+
+    /// `unread` goes back in front of what arrived meanwhile.
+    #[inline(always)]
+    pub fn end_turn(&self, mut unread: Fifo<M>) -> After {
+        let mut inner = self.0.lock();
+        if !unread.is_empty() {
+            unread.append(mem::take(&mut inner.messages));
+            inner.messages = unread;
+        }
+        inner.unclaim()
+    }
+
+    /// Takes a reference, if `address` is the current one.
+    pub fn hold_at(&self, address: u32) -> bool {
+        let mut inner = self.0.lock();
+        let open = address != 0 && inner.address == address;
+        inner.holds += u32::from(open);
+        open
+    }
+
+    /// Adds a reference to those that exist. During the clean-up there are none to add to.
+    pub fn hold(&self) {
+        let mut inner = self.0.lock();
+        inner.holds += u32::from(inner.holds > 0);
+    }
+
+    /// `None` if no reference is out: only closing may drop the hold of the open address.
+    pub fn release(&self) -> Option<After> {
+        let mut inner = self.0.lock();
+        (inner.holds > u32::from(inner.address != 0)).then(|| inner.release())
+    }
+
+    /// Everything that is left, for the clean-up.
+    pub fn drain(&self) -> Fifo<M> {
+        let mut inner = self.0.lock();
+        inner.state = State::Idle;
+        mem::take(&mut inner.messages)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.0.lock().state == State::Idle
+    }
+
+    /// Messages waiting, apart from those that a turn has taken.
+    pub fn len(&self) -> usize {
+        self.0.lock().messages.len()
+    }
+}
+
+/// For a program that takes mailboxes from the run queues and serves them itself.
+impl<M> Mailbox<M> {
+    pub fn lend(&self) -> bool {
+        self.0.lock().claim(State::Lent)
+    }
+
+    /// Makes the turn that [`Self::open`] began a loan.
+    pub fn lend_first_turn(&self) {
+        self.0.lock().state = State::Lent;
+    }
+
+    pub fn begin_lent_turn(&self) -> Option<Turn<M>> {
+        let mut inner = self.0.lock();
+        (inner.state == State::Lent).then(|| {
+            inner.state = State::Running;
+            inner.take()
+        })
+    }
+
+    /// Takes one message. Finding none ends a loan.
+    pub fn pop(&self) -> Result<M, After> {
+        let mut inner = self.0.lock();
+        inner.messages.pop().ok_or_else(|| match inner.state {
+            State::Lent => inner.unclaim(),
+            _ => After::Nothing,
+        })
+    }
+
+    /// Ends a loan, if there is one, and asks for a turn even with nothing waiting.
+    pub fn give_back(&self) -> After {
+        let mut inner = self.0.lock();
+        if inner.state == State::Lent {
+            inner.state = State::Idle;
+            if inner.release() == After::CleanUp {
+                return After::CleanUp;
+            }
+        }
+        inner.wake()
+    }
+
+    /// Asks for a turn, unless the mailbox is lent or has one coming.
+    pub fn wake(&self) -> After {
+        self.0.lock().wake()
+    }
+
+    /// The backlog, once each time it has grown enough to be reported.
+    pub fn overload(&self) -> Option<usize> {
+        let mut inner = self.0.lock();
+        let backlog = inner.messages.len();
+        inner.overload(backlog)
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    fn started() -> Mailbox<usize> {
+        let mailbox = Mailbox::default();
+        mailbox.open(7);
+        assert_eq!(mailbox.end_turn(Fifo::default()), After::Nothing);
+        mailbox
+    }
+
+    #[test]
+    fn unread_messages_keep_their_place() {
+        let mailbox = started();
+        assert_eq!(mailbox.push(7, 0), Ok(After::Schedule));
+        assert_eq!(mailbox.push(7, 1), Ok(After::Nothing));
+        let mut turn = mailbox.begin_turn().unwrap();
+        assert!(mailbox.begin_turn().is_none());
+        assert_eq!(turn.messages.pop(), Some(0));
+        assert_eq!(mailbox.push(7, 2), Ok(After::Nothing));
+        assert_eq!(mailbox.end_turn(turn.messages), After::Schedule);
+        let mut turn = mailbox.begin_turn().unwrap();
+        assert_eq!([turn.messages.pop(), turn.messages.pop()], [Some(1), Some(2)]);
+    }
+
+    #[test]
+    fn overload_is_reported_at_each_doubling_and_resets_when_empty() {
+        let mailbox = started();
+        let report_at = |len: usize, keep: bool| {
+            (mailbox.len()..len).for_each(|n| assert!(mailbox.push(7, n).is_ok()));
+            let turn = mailbox.begin_turn().unwrap();
+            let _ = mailbox.end_turn(if keep { turn.messages } else { Fifo::default() });
+            turn.overload
+        };
+        assert_eq!(report_at(1025, true), None);
+        assert_eq!(report_at(1026, true), Some(1025));
+        assert_eq!(report_at(2049, true), None);
+        assert_eq!(report_at(5000, false), Some(4999));
+        assert_eq!(report_at(1026, true), Some(1025));
+    }
+}

@@ -1,0 +1,99 @@
+//! Processor time for each message, without a system call for each.
+//!
+//! A short lap is all processor time, so the cheap clock will do. A long one may have slept or
+//! been preempted, so it is settled: it gets what the thread's CPU clock has gained since the last
+//! settlement, less the short laps in between.
+
+use crate::base::clock::{self, CheapClock, MICROSECOND, MILLISECOND};
+use std::cell::Cell;
+
+/// A settlement costs about 0.3 µs (measured), 1% of this. A sleep or a preemption takes longer.
+const LONG_LAP: u64 = 25 * MICROSECOND;
+/// Short laps also hold interrupts. Settling this often keeps that error off a long lap. Guessed.
+const MOST_UNSETTLED: u64 = MILLISECOND;
+
+pub struct Meter {
+    clock: CheapClock,
+    lap_start: Cell<u64>,
+    settled_at: Cell<u64>,
+    settled_cpu: Cell<u64>,
+}
+
+impl Meter {
+    pub fn new() -> Self {
+        let clock = CheapClock::get();
+        let now = clock.now();
+        Self {
+            clock,
+            lap_start: Cell::new(now),
+            settled_at: Cell::new(now),
+            settled_cpu: Cell::new(clock::thread_cpu()),
+        }
+    }
+
+    /// Reads the cheap clock.
+    #[inline(always)]
+    pub fn now(&self) -> u64 {
+        self.clock.now()
+    }
+
+    /// When the last lap ended, which between messages is as good as the time now.
+    #[inline(always)]
+    pub fn lap_start(&self) -> u64 {
+        self.lap_start.get()
+    }
+
+    /// Ends a lap and returns its processor time.
+    #[inline(always)]
+    pub fn lap(&self) -> u64 {
+        let now = self.now();
+        let start = self.lap_start.replace(now);
+        // A counter that steps back gives a huge lap, which is settled like any long one.
+        let wall = now.wrapping_sub(start);
+        if wall < LONG_LAP && now.wrapping_sub(self.settled_at.get()) < MOST_UNSETTLED {
+            return wall;
+        }
+        self.settle(start, wall)
+    }
+
+    #[cold]
+    fn settle(&self, start: u64, wall: u64) -> u64 {
+        let cpu = clock::thread_cpu();
+        let spent = self.spent(start, wall, cpu);
+        self.settled_cpu.set(cpu);
+        // The system call is nobody's time, and the kernel likes to preempt on its way out.
+        self.lap_start.set(self.now());
+        self.settled_at.set(self.lap_start.get());
+        spent
+    }
+
+    fn spent(&self, start: u64, wall: u64, cpu: u64) -> u64 {
+        if wall < LONG_LAP {
+            return wall;
+        }
+        let short_laps = start.wrapping_sub(self.settled_at.get());
+        cpu.saturating_sub(self.settled_cpu.get()).saturating_sub(short_laps).min(wall)
+    }
+
+    /// Processor time of the lap so far.
+    pub fn lap_so_far(&self) -> u64 {
+        let start = self.lap_start.get();
+        self.spent(start, self.now().wrapping_sub(start), clock::thread_cpu())
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    #[test]
+    fn laps_count_computing_and_not_sleeping() {
+        let meter = Meter::new();
+        std::thread::sleep(Duration::from_millis(50));
+        assert!(meter.lap() < 10 * MILLISECOND);
+        let until = clock::thread_cpu() + 40 * MILLISECOND;
+        while clock::thread_cpu() < until {}
+        assert!((36 * MILLISECOND..60 * MILLISECOND).contains(&meter.lap()));
+    }
+}

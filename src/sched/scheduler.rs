@@ -1,0 +1,162 @@
+//! What the workers and the watcher share.
+
+use super::habit::Habit;
+use super::idle::Idle;
+use super::run_queue::RunQueue;
+use super::worker::Worker;
+use crate::base::os::ThreadProbe;
+use crossbeam_utils::CachePadded;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+pub trait Task: Sync + Sized + 'static {
+    /// What a worker carries for the tasks that it runs.
+    type Equipment;
+
+    /// Takes one turn, calling [`Worker::lap`] after each message. True asks for another.
+    fn run(&'static self, worker: &Worker<Self>) -> bool;
+
+    fn habit(&self) -> &Habit;
+}
+
+/// The outside world: sockets and timers. One thread at a time calls `wait` and `deliver`.
+pub trait Events: Sync {
+    /// Collects what is ready, and says whether there is any.
+    fn wait(&self, block: bool) -> bool;
+
+    /// Turns what was collected into messages.
+    fn deliver(&self);
+
+    /// Ends the current or the next blocking `wait`.
+    fn interrupt(&self);
+}
+
+/// The part of a worker that others can see.
+pub(super) struct Lane<T: Task> {
+    /// Written by the owner on every turn.
+    pub busy: CachePadded<Busy<T>>,
+    /// The owner invites others to steal. Searchers poll this, so it has its own cache line.
+    pub offered: AtomicBool,
+    pub probe: OnceLock<ThreadProbe>,
+}
+
+pub(super) struct Busy<T: Task> {
+    pub queue: RunQueue<T>,
+    /// The cheap clock when the current message began, or 0 while there is none.
+    pub since: AtomicU64,
+}
+
+impl<T: Task> Lane<T> {
+    pub fn has_offer(&self) -> bool {
+        self.offered.load(Relaxed) && !self.busy.queue.is_empty()
+    }
+}
+
+pub(super) struct Crew<T: Task> {
+    pub lanes: Box<[Lane<T>]>,
+    pub events: &'static dyn Events,
+    /// Workers that can really run at once.
+    pub processors: u32,
+    /// False on a machine with one processor, where spinning only delays what it waits for.
+    pub spare_processor: bool,
+}
+
+/// The right to call [`Events::wait`] and [`Events::deliver`].
+pub(super) struct Seat<'a>(&'a AtomicBool);
+
+impl Drop for Seat<'_> {
+    fn drop(&mut self) {
+        self.0.store(false, Release);
+    }
+}
+
+pub struct Scheduler<T: Task> {
+    /// Tasks made runnable by other threads than workers, or taken from a stalled worker.
+    pub(super) injected: CachePadded<RunQueue<T>>,
+    pub(super) idle: CachePadded<Idle>,
+    seat_taken: CachePadded<AtomicBool>,
+    /// The cheap clock when events were last collected.
+    pub(super) polled_at: CachePadded<AtomicU64>,
+    crew: OnceLock<Crew<T>>,
+}
+
+impl<T: Task> Scheduler<T> {
+    pub const fn new() -> Self {
+        Self {
+            injected: CachePadded::new(RunQueue::new()),
+            idle: CachePadded::new(Idle::new()),
+            seat_taken: CachePadded::new(AtomicBool::new(false)),
+            polled_at: CachePadded::new(AtomicU64::new(0)),
+            crew: OnceLock::new(),
+        }
+    }
+
+    /// Prepares for `workers` threads. Tasks may be injected before this.
+    pub fn hire(&self, workers: usize, events: &'static dyn Events) {
+        let processors = std::thread::available_parallelism().map_or(workers, usize::from);
+        let lane = |_| Lane {
+            busy: CachePadded::new(Busy { queue: RunQueue::new(), since: AtomicU64::new(0) }),
+            offered: AtomicBool::new(false),
+            probe: OnceLock::new(),
+        };
+        let crew = self.crew.get_or_init(|| Crew {
+            lanes: (0..workers).map(lane).collect(),
+            events,
+            processors: processors.min(workers) as u32,
+            spare_processor: processors > 1,
+        });
+        self.idle.set_limit(crew.processors);
+    }
+
+    pub(super) fn crew(&self) -> &Crew<T> {
+        self.crew.get().expect("workers start after `hire`")
+    }
+
+    /// Makes a task runnable, from any thread.
+    pub fn inject(&self, task: &'static T) {
+        self.injected.push_back(task);
+        self.notify();
+    }
+
+    /// Takes a runnable task from wherever there is one.
+    pub fn take_any(&self) -> Option<&'static T> {
+        let lanes = self.crew.get().into_iter().flat_map(|crew| &crew.lanes);
+        let mut queues = [&*self.injected].into_iter().chain(lanes.map(|lane| &lane.busy.queue));
+        queues.find_map(|queue| queue.pop_next().or_else(|| queue.pop_front()))
+    }
+
+    /// Ends each worker after its current turn, and the watcher.
+    pub fn stop(&self) {
+        self.idle.stop();
+        self.crew().events.interrupt();
+    }
+
+    pub(super) fn notify(&self) {
+        self.idle.notify(|| self.crew().events.interrupt());
+    }
+
+    /// Whether a searcher would find something.
+    pub(super) fn has_public_work(&self) -> bool {
+        self.injected.backlog() > 0 || self.crew().lanes.iter().any(Lane::has_offer)
+    }
+
+    pub(super) fn is_seat_taken(&self) -> bool {
+        self.seat_taken.load(Relaxed)
+    }
+
+    pub(super) fn take_seat(&self) -> Option<Seat<'_>> {
+        (!self.is_seat_taken() && !self.seat_taken.swap(true, Acquire)).then(|| Seat(&self.seat_taken))
+    }
+
+    /// Delivers the events that are ready, without waiting. True if there were any.
+    pub(super) fn poll(&self, _seat: &Seat, now: u64) -> bool {
+        let events = self.crew().events;
+        self.polled_at.store(now, Relaxed);
+        let ready = events.wait(false);
+        if ready {
+            events.deliver();
+        }
+        ready
+    }
+}

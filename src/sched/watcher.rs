@@ -1,0 +1,95 @@
+//! The backstop for callbacks that block or compute for long.
+//!
+//! While any worker is awake the watcher naps and looks. It injects the tasks that wait behind a
+//! stalled worker, lets one more worker wake for each that is held up, and polls for events when
+//! nobody else has. With every worker asleep it sleeps too.
+
+use super::scheduler::{Lane, Scheduler, Task};
+use crate::base::clock::{CheapClock, MICROSECOND, MILLISECOND};
+use std::num::NonZero;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// A worker in one message for this long has stalled. About the time it takes to wake another.
+const STALL: u64 = 50 * MICROSECOND;
+/// The nap while a worker is busy and a processor is free. A look costs about 8 µs (measured).
+const SHORT_NAP: u64 = 200 * MICROSECOND;
+/// The nap otherwise, when a look would take a processor from a worker or find nothing.
+const LONG_NAP: u64 = MILLISECOND;
+/// A callback that has computed for this long is held up, like one that blocks. Guessed.
+const LONG_COMPUTATION: u64 = 500 * MICROSECOND;
+/// The kernel's default of 50 µs would stretch a short nap by a quarter.
+const TIMER_SLACK: NonZero<u64> = NonZero::new(5 * MICROSECOND).unwrap();
+
+/// What is known about the message that a worker has stalled in.
+#[derive(Clone, Copy, Default)]
+struct Stall {
+    since: u64,
+    first_cpu: Option<u64>,
+    held_up: bool,
+}
+
+impl Stall {
+    /// A worker that was only preempted is not held up: waking another would make that worse.
+    fn diagnose<T: Task>(&mut self, lane: &Lane<T>) {
+        if let (false, Some(probe)) = (self.held_up, lane.probe.get()) {
+            let cpu = probe.cpu();
+            let computed = cpu.saturating_sub(*self.first_cpu.get_or_insert(cpu));
+            self.held_up = computed >= LONG_COMPUTATION || !probe.is_runnable();
+        }
+    }
+}
+
+/// Watches until the scheduler stops.
+pub fn watch<T: Task>(scheduler: &Scheduler<T>) {
+    // Only precision depends on it.
+    let _ = rustix::thread::set_current_timer_slack(Some(TIMER_SLACK));
+    let clock = CheapClock::get();
+    let mut stalls = vec![None; scheduler.crew().lanes.len()];
+    let mut nap = SHORT_NAP;
+    while !scheduler.idle.is_stopping() {
+        let polled_at = scheduler.polled_at.load(Relaxed);
+        std::thread::sleep(Duration::from_nanos(nap));
+        let unpolled = scheduler.polled_at.load(Relaxed) == polled_at;
+        nap = look(scheduler, &mut stalls, clock.now(), unpolled);
+        // Workers that doze off between frequent events would have to wake us each time.
+        if unpolled && scheduler.idle.awake() == 0 {
+            scheduler.idle.rest_watcher();
+            nap = SHORT_NAP;
+        }
+    }
+}
+
+/// Returns how long to nap.
+fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u64, unpolled: bool) -> u64 {
+    let (idle, crew) = (&scheduler.idle, scheduler.crew());
+    for (lane, stall) in crew.lanes.iter().zip(&mut *stalls) {
+        let since = lane.busy.since.load(Relaxed);
+        if stall.is_none_or(|stall| stall.since != since) {
+            let stalled = since != 0 && now.saturating_sub(since) >= STALL;
+            *stall = stalled.then(|| Stall { since, ..Stall::default() });
+        }
+        if stall.is_some() && !lane.busy.queue.is_empty() {
+            scheduler.injected.extend_back(&lane.busy.queue.steal_all());
+        }
+    }
+
+    let unwatched = unpolled && scheduler.take_seat().map(|seat| scheduler.poll(&seat, now)).is_some();
+    let work_waits = scheduler.injected.backlog() > 0;
+    let awake = idle.awake();
+    let crowded = awake >= crew.processors && crew.lanes.len() > crew.processors as usize;
+    if crowded && (work_waits || unwatched || awake > crew.processors) {
+        for (lane, stall) in crew.lanes.iter().zip(&mut *stalls) {
+            stall.iter_mut().for_each(|stall| stall.diagnose(lane));
+        }
+    }
+    let held_up = stalls.iter().flatten().filter(|stall| stall.held_up).count() as u32;
+    idle.set_limit((crew.processors + held_up).min(crew.lanes.len() as u32));
+
+    let waking = (work_waits || unwatched || scheduler.has_public_work()) && idle.has_room();
+    if waking {
+        scheduler.notify();
+    }
+    let stalled = stalls.iter().flatten().count() as u32;
+    if waking || (awake > stalled && awake < idle.limit()) { SHORT_NAP } else { LONG_NAP }
+}

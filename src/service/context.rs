@@ -1,0 +1,143 @@
+//! One service's state: C's `struct skynet_context`, and also its `struct message_queue`.
+//!
+//! A context is never freed, only reused, so `&'static Context` is always safe to follow. Its
+//! mailbox decides whether it is still the service that the holder meant.
+
+use super::Message;
+use super::module::{Callback, Instance};
+use crate::base::spin::SpinLock;
+use crate::sched::{Habit, Mailbox};
+use std::ffi::c_char;
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
+
+/// What a command may return, with its NUL.
+const RESULT_BYTES: usize = 32;
+
+/// Laid out so that a send and a turn touch only the first two cache lines. Fields without a lock
+/// are written by one thread at a time: the one whose turn it is.
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct Context {
+    pub(super) mailbox: Mailbox<Message>,
+    pub(super) callback: Callback,
+    pub(super) cpu: AtomicU64,
+    pub(super) dispatched: AtomicU64,
+    pub(super) handle: AtomicU32,
+    last_session: AtomicI32,
+    /// Messages that the running turn has taken and not yet read.
+    pub(super) unread: AtomicU32,
+    pub(super) habit: Habit,
+    /// The handle is gone; a running turn stops after its current message.
+    pub(super) retired: AtomicBool,
+    pub(super) has_message_log: AtomicBool,
+    pub(super) endless: AtomicBool,
+
+    /// Bytes of socket events that are waiting.
+    pub(super) socket_backlog: AtomicUsize,
+    result: [AtomicU64; RESULT_BYTES / 8],
+    pub(super) details: SpinLock<Details>,
+}
+
+/// What no ordinary message needs.
+#[derive(Default)]
+pub struct Details {
+    /// `None` for a queue that was made without a service.
+    pub instance: Option<Instance>,
+    pub message_log: Option<Arc<File>>,
+    /// Left out of the count of living services.
+    pub reserved: bool,
+}
+
+impl Context {
+    /// Prepares a reused context for a new life.
+    pub(super) fn reset(&self, handle: u32, instance: Option<Instance>) {
+        self.handle.store(handle, Relaxed);
+        self.callback.set(None, std::ptr::null_mut());
+        self.last_session.store(0, Relaxed);
+        self.cpu.store(0, Relaxed);
+        self.dispatched.store(0, Relaxed);
+        for flag in [&self.retired, &self.has_message_log, &self.endless] {
+            flag.store(false, Relaxed);
+        }
+        self.habit.forget();
+        self.details.lock().instance = instance;
+    }
+
+    #[inline(always)]
+    pub fn handle(&self) -> u32 {
+        self.handle.load(Relaxed)
+    }
+
+    pub fn callback(&self) -> &Callback {
+        &self.callback
+    }
+
+    pub fn instance(&self) -> Option<Instance> {
+        self.details.lock().instance
+    }
+
+    /// 1, 2, ... `i32::MAX`, 1, ... Atomic, because a service's own threads may send too.
+    #[inline]
+    pub fn new_session(&self) -> i32 {
+        let next = |last: i32| last.checked_add(1).unwrap_or(1);
+        let (Ok(last) | Err(last)) =
+            self.last_session.fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
+        next(last)
+    }
+
+    pub fn waiting_messages(&self) -> usize {
+        self.mailbox.len() + self.unread.load(Relaxed) as usize
+    }
+
+    /// No message is waiting or being read.
+    pub fn is_idle(&self) -> bool {
+        self.mailbox.is_idle()
+    }
+
+    pub fn dispatched_messages(&self) -> u64 {
+        self.dispatched.load(Relaxed)
+    }
+
+    pub fn cpu_nanoseconds(&self) -> u64 {
+        self.cpu.load(Relaxed)
+    }
+
+    /// Whether the monitor has flagged the service since the last call.
+    pub fn take_endless(&self) -> bool {
+        self.endless.swap(false, Relaxed)
+    }
+
+    /// Stores a command's result, and returns it as a C string that lasts until the next.
+    #[inline]
+    pub fn set_result(&self, text: &[u8]) -> *const c_char {
+        let mut bytes = [0; RESULT_BYTES];
+        let len = text.len().min(RESULT_BYTES - 1);
+        bytes[..len].copy_from_slice(&text[..len]);
+        for (word, bytes) in self.result.iter().zip(bytes.as_chunks().0) {
+            word.store(u64::from_ne_bytes(*bytes), Relaxed);
+        }
+        self.result.as_ptr().cast()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sessions_wrap_to_one() {
+        let context = Context::default();
+        assert_eq!(context.new_session(), 1);
+        context.last_session.store(i32::MAX - 1, Relaxed);
+        let sessions = [(); 3].map(|()| context.new_session());
+        assert_eq!(sessions, [i32::MAX, 1, 2]);
+    }
+
+    #[test]
+    fn the_message_path_fits_two_cache_lines() {
+        assert!(std::mem::offset_of!(Context, socket_backlog) <= 128);
+    }
+}

@@ -1,0 +1,94 @@
+//! Messages for other nodes, which go to the harbor service in an envelope.
+
+use super::message::{Origin, PTYPE_HARBOR, PTYPE_SYSTEM};
+use super::{Context, Message, lifecycle, log, send};
+use crate::base::atomic_ref::AtomicRef;
+use crate::base::dialect::{self, SKYNET_DIALECT_UNTYPED_HARBOR};
+use crate::memory::Block;
+use std::ffi::{c_char, c_int, c_void};
+use std::mem::offset_of;
+
+pub const GLOBALNAME_LENGTH: usize = 16;
+#[allow(dead_code, reason = "for C")]
+pub const REMOTE_MAX: usize = 256;
+
+/// A handle on another node, or a global name if the handle is 0.
+#[repr(C)]
+pub struct RemoteName {
+    pub name: [c_char; GLOBALNAME_LENGTH],
+    pub handle: u32,
+}
+
+/// The harbor service frees `message`; the core frees the envelope.
+#[repr(C)]
+pub struct RemoteMessage {
+    pub destination: RemoteName,
+    pub message: *const c_void,
+    pub sz: usize,
+    pub r#type: c_int,
+}
+
+pub enum Remote<'a> {
+    Handle(u32),
+    Name(&'a [u8]),
+}
+
+/// Holds a reference, which `stop` gives up.
+static SERVICE: AtomicRef<Context> = AtomicRef::empty();
+
+pub fn start(context: &'static Context) {
+    lifecycle::reserve(context);
+    SERVICE.store(Some(context));
+}
+
+pub fn stop() {
+    SERVICE.take().map(lifecycle::release);
+}
+
+/// False if the message was refused, and freed.
+#[inline(never)]
+pub fn forward(destination: Remote, message: Message) -> bool {
+    let Message { payload, source, session, kind, .. } = message;
+    let harbor = match SERVICE.load() {
+        _ if matches!(kind, PTYPE_SYSTEM | PTYPE_HARBOR) => Err("its type is for the harbor's own use"),
+        None => Err("no harbor service has started"),
+        Some(harbor) => Ok(harbor.handle()),
+    };
+    let refuse = |cause| log::line(source, format!("error: Can't send a message to another node: {cause}"));
+    let Ok(harbor) = harbor.map_err(refuse) else {
+        return false;
+    };
+
+    let mut bytes = [0; size_of::<RemoteMessage>()];
+    let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
+    match destination {
+        Remote::Handle(handle) => put(offset_of!(RemoteName, handle), &handle.to_ne_bytes()),
+        Remote::Name(name) => put(0, &name[..name.len().min(GLOBALNAME_LENGTH)]),
+    }
+    put(offset_of!(RemoteMessage, sz), &payload.len().to_ne_bytes());
+    put(offset_of!(RemoteMessage, message), &payload.as_ptr().expose_provenance().to_ne_bytes());
+    put(offset_of!(RemoteMessage, r#type), &c_int::from(kind).to_ne_bytes());
+    let (kind, len) = match dialect::has(SKYNET_DIALECT_UNTYPED_HARBOR) {
+        true => (kind, offset_of!(RemoteMessage, r#type)),
+        false => (PTYPE_SYSTEM, bytes.len()),
+    };
+    let envelope = Message {
+        origin: Origin::Envelope,
+        ..Message::new(kind, source, session, Block::copy_of(&bytes[..len]))
+    };
+    let posted = send::post(harbor, envelope).is_ok();
+    if posted {
+        payload.into_raw();
+    }
+    posted
+}
+
+/// Frees the message inside an envelope that the harbor service will never see.
+#[allow(unsafe_code)]
+pub(super) fn discard(envelope: &Message) {
+    // SAFETY: `Origin::Envelope` marks what `forward` wrote, and the pointer's owner is gone.
+    unsafe {
+        let inner = envelope.payload.as_ptr().byte_add(offset_of!(RemoteMessage, message));
+        drop(Block::from_raw(inner.cast::<*mut c_void>().read(), 0));
+    }
+}

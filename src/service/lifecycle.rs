@@ -1,0 +1,155 @@
+//! Launch, exit, and the end of the node.
+
+use super::dispatch::{discard, follow};
+use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
+use super::registry::{self, Refusal, Removed};
+use super::{Context, Message, log, module, names, send};
+use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
+use crate::base::fifo::Fifo;
+use crate::base::text::join;
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// The service that is told of each exit, or 0.
+pub static EXIT_MONITOR: AtomicU32 = AtomicU32::new(0);
+
+pub struct Launched {
+    pub handle: u32,
+    /// `None` if the service exited during its `_init`.
+    pub context: Option<&'static Context>,
+}
+
+/// Creates and initialises a service on this thread.
+pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
+    let failed = |source, cause| log::line(source, join!("error: launch ", name, " FAILED", cause));
+    let instance = module::query(name)?.create()?;
+    let context = match registry::enrol(instance) {
+        Ok(context) => context,
+        Err(refusal) => {
+            instance.release();
+            failed(
+                0,
+                match refusal {
+                    Refusal::NodeEnding => " (the node is ending)",
+                    Refusal::NoHandleLeft => " (every handle is in use)",
+                },
+            );
+            return None;
+        }
+    };
+    let handle = context.handle();
+    let started = instance.init(context, argument) == 0;
+    if started {
+        log::line(handle, join!("LAUNCH ", name, " ", argument.unwrap_or_default().to_bytes()));
+    } else {
+        failed(handle, "");
+        retire(handle);
+    }
+    let alive = !context.retired.load(Relaxed);
+    follow(context, context.mailbox.end_turn(Fifo::default()));
+    started.then_some(Launched { handle, context: alive.then_some(context) })
+}
+
+/// EXIT and KILL: tells the exit monitor, then retires the handle.
+pub fn exit(handle: u32) {
+    match EXIT_MONITOR.load(Relaxed) {
+        0 => {}
+        monitor => drop(send::send(monitor, Message::empty(PTYPE_CLIENT, handle, 0))),
+    }
+    retire(handle);
+}
+
+/// Takes a handle and its names away. False if it was not in use.
+pub fn retire(handle: u32) -> bool {
+    let Some(removed) = registry::remove(handle) else {
+        return false;
+    };
+    names::remove_all(handle);
+    match removed {
+        Removed::Alias(context) => drop(release(context)),
+        Removed::Service(context) => {
+            context.retired.store(true, Relaxed);
+            context.mailbox.close(handle).inspect(|&after| follow(context, after));
+        }
+    }
+    true
+}
+
+pub fn retire_all() {
+    // A service's `_release` may launch another.
+    while registry::handles().into_iter().filter(|&handle| retire(handle)).count() > 0 {}
+}
+
+/// Refuses further launches and retires every service: the logger last, once it has read all.
+pub fn abort() {
+    registry::close();
+    let logger = log::logger();
+    for handle in registry::handles().into_iter().filter(|&handle| Some(handle) != logger) {
+        retire(handle);
+    }
+    if registry::living() == 1 {
+        dismiss_logger();
+    }
+}
+
+/// The logger exits when it has read what is in its mailbox now.
+pub fn dismiss_logger() {
+    let farewell = Message { origin: Origin::Farewell, ..Message::empty(PTYPE_TEXT, 0, 0) };
+    // A logger that is already gone needs no farewell.
+    let _ = send::post(log::logger().unwrap_or(0), farewell);
+}
+
+pub fn hold(context: &Context) {
+    context.mailbox.hold();
+}
+
+/// Gives up a reference. False if that was the last, and the service is now cleaned up.
+pub fn release(context: &'static Context) -> bool {
+    let after = context.mailbox.release();
+    after.inspect(|&after| follow(context, after));
+    after != Some(crate::sched::After::CleanUp)
+}
+
+/// Takes a reference that does not keep the node alive.
+pub fn reserve(context: &Context) {
+    hold(context);
+    let mut details = context.details.lock();
+    let counted = details.instance.is_some() && !std::mem::replace(&mut details.reserved, true);
+    drop(details);
+    if counted {
+        count_down();
+    }
+}
+
+fn count_down() {
+    if registry::count_down() == Some(1) {
+        dismiss_logger();
+    }
+}
+
+/// Runs once, on whichever thread dropped the last reference.
+#[cold]
+pub(super) fn clean_up(context: &'static Context) {
+    let details = std::mem::take(&mut *context.details.lock());
+    details.instance.inspect(|instance| instance.release());
+    let mut mail = context.mailbox.drain();
+    while let Some(message) = mail.pop() {
+        if context.leave_mailbox(&message) {
+            bounce(context.handle(), message);
+        }
+    }
+    registry::recycle(context);
+    if details.instance.is_some() && !details.reserved {
+        count_down();
+    }
+}
+
+fn bounce(dead: u32, message: Message) {
+    if message.kind == PTYPE_TEXT && log::logger() == Some(dead) {
+        log::undeliverable(&message);
+    }
+    let session = if dialect::has(SKYNET_DIALECT_SESSIONLESS_BOUNCE) { 0 } else { message.session };
+    let source = message.source;
+    discard(message);
+    send::send(source, Message::empty(PTYPE_ERROR, dead, session));
+}

@@ -1,0 +1,109 @@
+//! Mailboxes in other hands than a worker's: skynet's queue API, for programs that drive the core
+//! with their own threads. These are the scheduler's own mailboxes and run queues.
+
+use super::dispatch::{SCHEDULER, follow};
+use super::monitor::Monitor;
+use super::registry::{self, UNLISTED};
+use super::{Context, Message, lifecycle};
+use crate::memory::CurrentHandle;
+use crate::sched::After;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Borrows a runnable mailbox. No worker runs it until it is given back or found empty.
+pub fn borrow() -> Option<&'static Context> {
+    std::iter::from_fn(|| SCHEDULER.take_any()).find(|context| context.mailbox.lend())
+}
+
+pub fn give_back(context: &'static Context) {
+    requeue(context, context.mailbox.give_back());
+}
+
+/// Like `follow`, but to the back of the shared queue, where the next `borrow` finds it last.
+fn requeue(context: &'static Context, after: After) {
+    match after {
+        After::Schedule => SCHEDULER.inject(context),
+        after => follow(context, after),
+    }
+}
+
+/// Serves a borrowed mailbox: one message if `weight` is negative, else the backlog shifted right
+/// by it. Returns the next mailbox to serve.
+pub fn dispatch(
+    monitor: &Monitor,
+    context: Option<&'static Context>,
+    weight: i32,
+) -> Option<&'static Context> {
+    let context = context.or_else(borrow)?;
+    if let Some(turn) = context.mailbox.begin_lent_turn() {
+        let backlog = turn.messages.len().saturating_sub(1);
+        let share = u32::try_from(weight).ok().and_then(|weight| backlog.checked_shr(weight));
+        // A service that died while its mailbox was lent reads nothing more.
+        let after = match context.retired.load(Relaxed) {
+            true => context.mailbox.end_turn(turn.messages),
+            false => context.serve_as_guest(turn, monitor, share.unwrap_or(0).max(1)),
+        };
+        requeue(context, after);
+    }
+    borrow()
+}
+
+/// Reads all of a service's mail on this thread. Does nothing while a worker runs the service.
+pub fn dispatch_all(context: &'static Context) {
+    let caller = CurrentHandle::get();
+    let mailbox = &context.mailbox;
+    let mut after = After::Schedule;
+    while after == After::Schedule {
+        let turn = mailbox.begin_turn().or_else(|| mailbox.begin_lent_turn());
+        after =
+            turn.map_or(After::Nothing, |turn| context.serve_as_guest(turn, &Monitor::default(), usize::MAX));
+    }
+    follow(context, after);
+    CurrentHandle::set(caller);
+}
+
+/// A mailbox with no service, already lent to the caller.
+pub fn create(handle: u32) -> &'static Context {
+    let context = registry::unlisted(handle);
+    context.mailbox.lend_first_turn();
+    context
+}
+
+/// Finding the mailbox empty ends the loan.
+pub fn pop(context: &'static Context) -> Option<Message> {
+    loop {
+        match context.mailbox.pop() {
+            Ok(message) if context.leave_mailbox(&message) => return Some(message),
+            Ok(_) => {}
+            Err(after) => {
+                requeue(context, after);
+                return None;
+            }
+        }
+    }
+}
+
+pub fn overload(context: &Context) -> Option<usize> {
+    context.mailbox.overload()
+}
+
+/// Lets [`release`] go ahead. For a service's mailbox, that means retiring the service.
+pub fn mark_release(context: &'static Context) {
+    if context.instance().is_some() {
+        lifecycle::retire(context.handle());
+    } else {
+        context.retired.store(true, Relaxed);
+        requeue(context, context.mailbox.wake());
+    }
+}
+
+/// Passes each message of a marked mailbox to `drop` and frees it. An unmarked one is given back.
+pub fn release(context: &'static Context, mut drop: impl FnMut(Message)) {
+    if !context.retired.load(Relaxed) {
+        return give_back(context);
+    }
+    // Our own reference keeps the context from being reused when the loan ends.
+    lifecycle::hold(context);
+    std::iter::from_fn(|| pop(context)).for_each(&mut drop);
+    context.mailbox.close(UNLISTED).inspect(|&after| follow(context, after));
+    lifecycle::release(context);
+}

@@ -1,0 +1,50 @@
+//! A message, and the types that skynet gives them.
+
+#![allow(dead_code, reason = "some of the types are only for C")]
+
+use crate::memory::Block;
+
+pub const PTYPE_TEXT: u8 = 0;
+pub const PTYPE_RESPONSE: u8 = 1;
+pub const PTYPE_MULTICAST: u8 = 2;
+pub const PTYPE_CLIENT: u8 = 3;
+pub const PTYPE_SYSTEM: u8 = 4;
+pub const PTYPE_HARBOR: u8 = 5;
+pub const PTYPE_SOCKET: u8 = 6;
+pub const PTYPE_ERROR: u8 = 7;
+pub const PTYPE_RESERVED_QUEUE: u8 = 8;
+pub const PTYPE_RESERVED_DEBUG: u8 = 9;
+pub const PTYPE_RESERVED_LUA: u8 = 10;
+pub const PTYPE_RESERVED_SNAX: u8 = 11;
+
+/// Who made a message. Its type cannot say, because a service may send any type.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Service,
+    /// The payload is a real socket event, and counts toward the receiver's socket backlog.
+    Socket,
+    /// The payload is a real harbor envelope, which owns the message inside it.
+    Envelope,
+    /// Not for the callback: the receiver exits once it has read what came before.
+    Farewell,
+}
+
+pub struct Message {
+    pub payload: Block,
+    pub source: u32,
+    pub session: i32,
+    pub kind: u8,
+    pub origin: Origin,
+}
+
+impl Message {
+    #[inline(always)]
+    pub fn new(kind: u8, source: u32, session: i32, payload: Block) -> Self {
+        Self { payload, source, session, kind, origin: Origin::Service }
+    }
+
+    #[inline(always)]
+    pub fn empty(kind: u8, source: u32, session: i32) -> Self {
+        Self::new(kind, source, session, Block::NULL)
+    }
+}

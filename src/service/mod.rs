@@ -1,0 +1,24 @@
+//! Services: their life, their names, and the messages between them.
+
+pub mod context;
+pub mod dispatch;
+pub mod env;
+pub mod harbor;
+pub mod lifecycle;
+pub mod loan;
+pub mod log;
+#[allow(unsafe_code)]
+mod logger;
+pub mod message;
+pub mod message_log;
+#[allow(unsafe_code)]
+pub mod module;
+pub mod monitor;
+pub mod names;
+pub mod registry;
+pub mod send;
+#[allow(unsafe_code)]
+pub mod socket_event;
+
+pub use context::Context;
+pub use message::Message;

@@ -1,0 +1,142 @@
+//! Socket events as messages: where the network layer meets services.
+//!
+//! Protocol: a service's `socket_backlog` is raised as an event is pushed and lowered when the
+//! event leaves the mailbox, by whatever road. Whoever lowers it through half the limit calls
+//! [`Network::backlog_cleared`]. The network layer asks [`has_backlog`] and notes a socket that
+//! it stops reading under the lock that this call takes, so it cannot miss the call.
+
+use super::message::{Origin, PTYPE_SOCKET};
+use super::{Context, Message, registry};
+use crate::memory::Block;
+use std::ffi::{c_char, c_int};
+use std::mem::offset_of;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub const SKYNET_SOCKET_TYPE_DATA: c_int = 1;
+pub const SKYNET_SOCKET_TYPE_CONNECT: c_int = 2;
+pub const SKYNET_SOCKET_TYPE_CLOSE: c_int = 3;
+pub const SKYNET_SOCKET_TYPE_ACCEPT: c_int = 4;
+pub const SKYNET_SOCKET_TYPE_ERROR: c_int = 5;
+pub const SKYNET_SOCKET_TYPE_UDP: c_int = 6;
+pub const SKYNET_SOCKET_TYPE_WARNING: c_int = 7;
+
+/// The payload of a `PTYPE_SOCKET` message. For DATA and UDP, `buffer` holds `ud` bytes and the
+/// receiver must free it. Otherwise it is NULL, and any text follows the struct.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SocketMessage {
+    pub r#type: c_int,
+    pub id: c_int,
+    pub ud: c_int,
+    pub buffer: *mut c_char,
+}
+
+const HEAD: usize = size_of::<SocketMessage>();
+/// As in skynet.
+const LONGEST_TEXT: usize = 128;
+/// What an event costs besides its data: its envelope, two block headers and a mailbox entry.
+const EVENT_OVERHEAD: usize = 192;
+
+/// What services need from the network layer.
+pub struct Network {
+    /// No service will ever see this event.
+    pub orphaned: fn(SocketMessage),
+    pub backlog_cleared: fn(owner: u32),
+}
+
+static NETWORK: OnceLock<Network> = OnceLock::new();
+static BACKLOG_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+pub fn connect(network: Network, backlog_limit: usize) {
+    NETWORK.get_or_init(|| network);
+    BACKLOG_LIMIT.store(backlog_limit, Relaxed);
+}
+
+pub enum Body<'a> {
+    Text(&'a [u8]),
+    Data(Block),
+}
+
+#[derive(PartialEq)]
+pub enum Delivery {
+    Done,
+    /// Done, but the owner has too much unread.
+    Backlogged,
+    NoOwner,
+}
+
+pub fn deliver(owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Delivery {
+    let Some(context) = registry::candidate(owner) else {
+        return Delivery::NoOwner;
+    };
+    let (text, data) = match body {
+        Body::Text(text) => (&text[..text.len().min(LONGEST_TEXT)], Block::NULL),
+        Body::Data(data) => (&[][..], data),
+    };
+    let mut bytes = [0; HEAD + LONGEST_TEXT];
+    let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
+    put(offset_of!(SocketMessage, r#type), &kind.to_ne_bytes());
+    put(offset_of!(SocketMessage, id), &id.to_ne_bytes());
+    put(offset_of!(SocketMessage, ud), &ud.to_ne_bytes());
+    put(offset_of!(SocketMessage, buffer), &data.as_ptr().expose_provenance().to_ne_bytes());
+    put(HEAD, text);
+    let message = Message {
+        origin: Origin::Socket,
+        ..Message::new(PTYPE_SOCKET, 0, 0, Block::copy_of(&bytes[..HEAD + text.len()]))
+    };
+
+    let weight = weight(&message);
+    let mut backlog = 0;
+    let count = || backlog = context.socket_backlog.fetch_add(weight, SeqCst);
+    match context.mailbox.push_with(owner, message, count) {
+        Ok(after) => super::dispatch::follow(context, after),
+        Err(_) => return Delivery::NoOwner,
+    }
+    data.into_raw();
+    if backlog + weight > BACKLOG_LIMIT.load(Relaxed) { Delivery::Backlogged } else { Delivery::Done }
+}
+
+pub fn has_backlog(owner: u32) -> bool {
+    registry::candidate(owner).is_some_and(|context| {
+        context.handle() == owner && context.socket_backlog.load(SeqCst) > BACKLOG_LIMIT.load(Relaxed) / 2
+    })
+}
+
+fn head(message: &Message) -> SocketMessage {
+    assert!(message.origin == Origin::Socket);
+    // SAFETY: that origin marks what `deliver` wrote, and a block is aligned for anything.
+    unsafe { message.payload.as_ptr().cast::<SocketMessage>().read() }
+}
+
+fn weight(message: &Message) -> usize {
+    let head = head(message);
+    EVENT_OVERHEAD + if head.buffer.is_null() { 0 } else { head.ud as usize }
+}
+
+pub(super) fn leave_mailbox(context: &Context, message: &Message) {
+    let (weight, half) = (weight(message), BACKLOG_LIMIT.load(Relaxed) / 2);
+    let before = context.socket_backlog.fetch_sub(weight, SeqCst);
+    if before > half && before - weight <= half {
+        NETWORK.get().inspect(|network| (network.backlog_cleared)(context.handle()));
+    }
+}
+
+/// Frees the data of an event that no callback will see, and tells the network layer.
+pub(super) fn discard(message: &Message) {
+    let head = head(message);
+    // SAFETY: `deliver` gave the data to the receiver, who never got it.
+    drop(unsafe { Block::from_raw(head.buffer.cast(), 0) });
+    NETWORK.get().inspect(|network| (network.orphaned)(head));
+}
+
+/// The event's head and its data or text; `None` if the message is not a socket event.
+pub(super) fn view(message: &Message) -> Option<(SocketMessage, &[u8])> {
+    let head = (message.origin == Origin::Socket).then(|| head(message))?;
+    if head.buffer.is_null() {
+        return Some((head, &message.payload.bytes()[HEAD..]));
+    }
+    // SAFETY: the data holds `ud` bytes, and is not freed before the message is dispatched.
+    Some((head, unsafe { std::slice::from_raw_parts(head.buffer.cast(), head.ud as usize) }))
+}

@@ -1,0 +1,115 @@
+//! Timers. They cost nothing until one is due: the kernel is told the earliest deadline only.
+//!
+//! Protocol: a thread adds timers to its own shard, so independent services share no line.
+//! - It reads the clock under the shard's lock, and a deadline is later than that reading. So a
+//!   timer added after an expiry has passed the shard is not due in that expiry, and timers with
+//!   one deadline fire together, sorted by those readings: in creation order.
+//! - After adding, it reads `EARLIEST` and re-arms if it is sooner. An expiry resets `EARLIEST`
+//!   before it visits the shards, so either the expiry sees the timer or the adder sees the reset.
+
+mod agenda;
+
+use crate::base::clock::{self, CENTISECOND, SECOND};
+use crate::base::spin::SpinLock;
+use crate::service::message::PTYPE_RESPONSE;
+use crate::service::{Message, send};
+use agenda::{Agenda, Timer};
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// Guessed: one for each worker of a large machine. More threads than that share.
+const SHARDS: usize = 64;
+const NEVER: u64 = u64::MAX;
+
+static AGENDAS: [CachePadded<SpinLock<Agenda>>; SHARDS] =
+    [const { CachePadded::new(SpinLock::new(Agenda::new())) }; SHARDS];
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+/// The earliest deadline, as uptime. Changed under `ARMING`.
+static EARLIEST: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NEVER));
+static ARMING: Mutex<()> = Mutex::new(());
+/// Keeps one expiry's messages ahead of the next one's.
+static EXPIRING: Mutex<()> = Mutex::new(());
+static ALARM: OnceLock<OwnedFd> = OnceLock::new();
+
+crate::base::machine::thread_word! {
+    /// One more than the index of this thread's shard, or 0 before its first timer.
+    OwnShard: u32
+}
+
+/// A descriptor that is readable while a timer is due. Without one, call [`expire`] regularly.
+pub fn open_alarm() -> io::Result<BorrowedFd<'static>> {
+    let flags = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
+    let alarm = rustix::time::timerfd_create(TimerfdClockId::Monotonic, flags)?;
+    let alarm = ALARM.get_or_init(|| alarm);
+    arm(NEVER);
+    Ok(alarm.as_fd())
+}
+
+/// Answers `session` when the clock has ticked `centiseconds` more times. With none to wait for,
+/// it answers now, and is false if there is no such service.
+pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
+    let Ok(ticks @ 1..) = u64::try_from(centiseconds) else {
+        return fire(handle, session);
+    };
+    add(handle, session, |now| (now / CENTISECOND + ticks).saturating_mul(CENTISECOND));
+    true
+}
+
+#[inline]
+fn add(handle: u32, session: i32, deadline_from: impl FnOnce(u64) -> u64) {
+    if OwnShard::get() == 0 {
+        OwnShard::set((THREADS.fetch_add(1, Relaxed) % SHARDS) as u32 + 1);
+    }
+    let mut agenda = AGENDAS[OwnShard::get() as usize - 1].lock();
+    let created = clock::uptime();
+    let deadline = deadline_from(created);
+    agenda.add(deadline, Timer { created, handle, session });
+    drop(agenda);
+    if deadline < EARLIEST.load(Relaxed) {
+        arm(deadline);
+    }
+}
+
+fn fire(handle: u32, session: i32) -> bool {
+    send::post(handle, Message::empty(PTYPE_RESPONSE, 0, session)).is_ok()
+}
+
+/// Brings the alarm forward to `deadline`, unless it is set sooner. Setting it also silences it.
+#[cold]
+fn arm(deadline: u64) {
+    /// Later deadlines are approached in steps, since the kernel's own range is limited.
+    const FURTHEST: u64 = 365 * 24 * 3600 * SECOND;
+
+    let _arming = ARMING.lock();
+    let earliest = EARLIEST.fetch_min(deadline, Relaxed).min(deadline);
+    if let Some(alarm) = ALARM.get() {
+        // A wait of zero would turn the alarm off.
+        let wait = earliest.saturating_sub(clock::uptime()).clamp(1, FURTHEST);
+        let once = Itimerspec {
+            it_interval: Timespec::default(),
+            it_value: Timespec { tv_sec: (wait / SECOND) as _, tv_nsec: (wait % SECOND) as _ },
+        };
+        rustix::time::timerfd_settime(alarm, TimerfdTimerFlags::empty(), &once)
+            .expect("the timer descriptor was closed by other code");
+    }
+}
+
+/// Sends the messages of the timers that are due, in deadline and then creation order.
+pub fn expire() {
+    let _expiring = EXPIRING.lock();
+    let arming = ARMING.lock();
+    EARLIEST.store(NEVER, Relaxed);
+    drop(arming);
+    let now = clock::uptime();
+    let mut due = Agenda::new();
+    let earliest = AGENDAS.iter().filter_map(|agenda| agenda.lock().move_due(now, &mut due)).min();
+    arm(earliest.unwrap_or(NEVER));
+    for timer in due.into_order() {
+        fire(timer.handle, timer.session);
+    }
+}

@@ -1,0 +1,6 @@
+#include <stdbool.h>
+#include <stdlib.h>
+
+struct lua_State;
+
+// GENERATED

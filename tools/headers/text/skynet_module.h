@@ -1,0 +1,3 @@
+struct skynet_context;
+
+// GENERATED

@@ -1,0 +1,5 @@
+#include <stdint.h>
+
+struct skynet_monitor;
+
+// GENERATED
