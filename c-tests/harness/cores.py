@@ -6,8 +6,8 @@ import os
 import re
 import signal
 import socket
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,39 +57,47 @@ class Core:
         if self.stock_logger:
             (folder / "logger.so").symlink_to(self.stock_logger)
 
-    def _run(self, folder: Path, settings: dict[str, str]) -> testkit.Outcome:
+    def _start(self, folder: Path, settings: dict[str, str]) -> testkit.Node:
         config = testkit.write_config(folder / "config", settings)
-        command = [*self.wrapper, str(self.executable), config.name]
-        return testkit.run_node(command, folder, timeout=_TIMEOUT, env=_ENVIRONMENT)
+        return testkit.Node([*self.wrapper, self.executable, config.name], folder, env=_ENVIRONMENT)
+
+    def _run(self, folder: Path, settings: dict[str, str]) -> testkit.Outcome:
+        with self._start(folder, settings) as node:
+            return node.wait(_TIMEOUT)
 
     def _trace_daemon(self, folder: Path, settings: dict[str, str]) -> list[str]:
         """Starts the daemon, starts it again while it runs, and then lets it end."""
         pid_file = folder / _PID_FILE
-        with socket.create_server(("127.0.0.1", 0)) as server:
+        lines = []
+        with ExitStack() as stack:
+            server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             server.settimeout(_TIMEOUT)
-            settings = {
-                **settings,
-                "daemon": _PID_FILE,
-                "runner_port": str(server.getsockname()[1]),
-            }
-            try:
-                lines = _lines(self._run(folder, settings), with_stderr=True)
-                connection, _ = server.accept()
-                connection.settimeout(_TIMEOUT)
-                with connection, connection.makefile() as output:
-                    for line in output:
-                        lines.append(line.rstrip("\n"))
-                        if line == "ready\n":
-                            pid = pid_file.read_text().strip()
-                            second = _lines(self._run(folder, settings), with_stderr=True)
-                            lines += [f"second start: {s.replace(pid, 'PID')}" for s in second]
-                            connection.shutdown(socket.SHUT_WR)
-            except BaseException:
-                # A daemon has left the process group that the test kit kills.
-                with suppress(OSError, ValueError):
-                    os.kill(int(pid_file.read_text()), signal.SIGKILL)
-                raise
-        return [*lines, f"the pid file {'remains' if pid_file.exists() else 'is removed'}"]
+            port = str(server.getsockname()[1])
+            settings = {**settings, "daemon": _PID_FILE, "runner_port": port}
+            first = stack.enter_context(self._start(folder, settings))
+            stack.enter_context(_killed_on_error(pid_file))
+            connection = stack.enter_context(server.accept()[0])
+            connection.settimeout(_TIMEOUT)
+            for line in stack.enter_context(connection.makefile()):
+                lines.append(line.rstrip("\n"))
+                if line == "ready\n":
+                    pid = pid_file.read_text().strip()
+                    second = _lines(self._run(folder, settings), with_stderr=True)
+                    lines += [f"second start: {each.replace(pid, 'PID')}" for each in second]
+                    connection.shutdown(socket.SHUT_WR)
+            lines.append(f"the pid file {'remains' if pid_file.exists() else 'is removed'}")
+            return [*_lines(first.wait(_TIMEOUT), with_stderr=True), *lines]
+
+
+@contextmanager
+def _killed_on_error(pid_file: Path) -> Iterator[None]:
+    """A daemon has left the process group that the test kit kills."""
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError, ValueError):
+            os.kill(int(pid_file.read_text()), signal.SIGKILL)
+        raise
 
 
 def _settings(scenario: Scenario, threads: str) -> dict[str, str]:

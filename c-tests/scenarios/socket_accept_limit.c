@@ -16,7 +16,7 @@ void scenario(void) {
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = DESCRIPTOR_LIMIT;
     require(setrlimit(RLIMIT_NOFILE, &limit) == 0, "setrlimit");
-    while ((hoard[hoarded] = dup(STDIN_FILENO)) >= 0) {
+    while (hoarded < DESCRIPTOR_LIMIT && (hoard[hoarded] = dup(STDIN_FILENO)) >= 0) {
         hoarded++;
     }
     connect_to(dropped, LOOPBACK, port);
