@@ -44,7 +44,7 @@ class Core:
             if "daemon" in scenario.flags:
                 lines = self._trace_daemon(folder, settings)
             else:
-                lines = _lines(self._run(folder, settings), "stderr" in scenario.flags)
+                lines = _lines(self._run(folder, settings), scenario.stderr_from)
         if any(line.startswith("UNTRUE") for line in lines):
             raise AssertionError("\n".join([f"a claim fails on {self.label}:", *lines]))
         return lines
@@ -82,11 +82,11 @@ class Core:
                 lines.append(line.rstrip("\n"))
                 if line == "ready\n":
                     pid = pid_file.read_text().strip()
-                    second = _lines(self._run(folder, settings), with_stderr=True)
+                    second = _lines(self._run(folder, settings))
                     lines += [f"second start: {each.replace(pid, 'PID')}" for each in second]
                     connection.shutdown(socket.SHUT_WR)
             lines.append(f"the pid file {'remains' if pid_file.exists() else 'is removed'}")
-            return [*_lines(first.wait(_TIMEOUT), with_stderr=True), *lines]
+            return [*_lines(first.wait(_TIMEOUT)), *lines]
 
 
 @contextmanager
@@ -109,9 +109,12 @@ def _settings(scenario: Scenario, threads: str) -> dict[str, str]:
     return {**settings, **scenario.settings}
 
 
-def _lines(outcome: testkit.Outcome, with_stderr: bool) -> list[str]:
+def _lines(outcome: testkit.Outcome, stderr_from: str | None = None) -> list[str]:
     # Only before v1.2 does the stock logger hear of its own launch.
     lines = re.sub(r"\A\[:\w+\] LAUNCH logger .*\n", "", outcome.stdout).splitlines()
-    if with_stderr or outcome.status != 0:
-        lines += [f"stderr: {line}" for line in outcome.stderr.splitlines()]
-    return [*lines, f"exit status {outcome.status}"]
+    if stderr_from is not None:
+        # Our core says more about a failure than the C core, before and around the shared words.
+        errors = re.findall(f"{re.escape(stderr_from)}.*", outcome.stderr)
+    else:
+        errors = outcome.stderr.splitlines() if outcome.status != 0 else []
+    return [*lines, *(f"stderr: {line}" for line in errors), f"exit status {outcome.status}"]

@@ -23,6 +23,7 @@ class Scenario:
     modules: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     flags: set[str] = field(default_factory=set)
+    stderr_from: str | None = None
 
     @property
     def name(self) -> str:
@@ -41,7 +42,9 @@ def _read(source: Path) -> Scenario:
         elif keyword == "set":
             key, _, value = rest.partition(" ")
             scenario.settings[key] = value
-        elif keyword in ("daemon", "slow", "stderr", "stock-logger"):
+        elif keyword == "stderr":
+            scenario.stderr_from = rest
+        elif keyword in ("daemon", "slow", "stock-logger"):
             scenario.flags.add(keyword)
         else:
             raise SystemExit(f"{source}: cannot understand '//@ {keyword} {rest}'")

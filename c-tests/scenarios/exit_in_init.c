@@ -13,5 +13,5 @@ void scenario(void) {
     trace("LAUNCH -> %s", quoted(launch_from(&script, &brief)));
     trace_next(&script);
     trace("released %d time, handled %d messages", brief.released, brief.inbox_length);
-    trace_logs();
+    trace_next(&logger); // whether a LAUNCH line follows is left open
 }

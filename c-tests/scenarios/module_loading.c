@@ -1,7 +1,7 @@
 // How the loader searches cpath, and the modules that it cannot start.
 //@ modules no_init no_instance lib_found_late
 //@ set cpath ;./absent/?.so;;./?.so;./lib_?.so
-//@ stderr
+//@ stderr try open missing
 #include <dlfcn.h>
 
 #include "scenario.h"

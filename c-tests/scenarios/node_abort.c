@@ -29,6 +29,7 @@ void scenario(void) {
         launch(&crowd[i]);
     }
     launch(&monitor);
+    skynet_command(monitor.context, "REG", ".monitor");
     command_on(&script, "MONITOR", &monitor);
     command(&script, "TIMEOUT", "1000000");
     listen_quietly(LOOPBACK, &port);
@@ -39,5 +40,5 @@ void scenario(void) {
     atexit(trace_at_exit);
     trace_command(&script, "ABORT", NULL);
     trace("send afterwards: %d", send_text(&script, &crowd[0], 0, "gone"));
-    trace_command(&script, "QUERY", ".logger");
+    trace_command(&script, "QUERY", ".monitor");
 }

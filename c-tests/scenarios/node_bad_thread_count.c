@@ -1,7 +1,7 @@
 // A thread count out of range is refused.
 //@ needs THREAD_LIMIT
 //@ threads 0
-//@ stderr
+//@ stderr Invalid thread
 #include "scenario.h"
 
 void scenario(void) {

@@ -1,7 +1,7 @@
 // A log file that cannot be opened stops the node before the bootstrap service starts.
 //@ stock-logger
 //@ set logger absent/node.log
-//@ stderr
+//@ stderr Can't launch
 #include "scenario.h"
 
 void scenario(void) {
