@@ -28,8 +28,11 @@ test-centos7: dist-centos7
 	CC=$(CENTOS7_CC) python3 c-tests/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --wrapper '$(CENTOS7_LOADER)'
 
 # Needs Debian's gcc-aarch64-linux-gnu, g++-aarch64-linux-gnu and qemu-user. The Rust is the newest
-# for which conda-forge has this target's standard library, which may be older than Cargo.toml asks.
+# for which conda-forge has this target's standard library. It is one release older than Cargo.toml
+# asks, so the features that 1.95 made stable are turned on by name.
 AARCH64_RUST_VERSION = 1.94.0
+RUST_1_95_FEATURES = atomic_try_update,cfg_select,cold_path,if_let_guard,ptr_as_ref_unchecked
+AARCH64_FEATURES = RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zcrate-attr=feature($(RUST_1_95_FEATURES))'
 AARCH64_RUST = $(TOOLCHAINS)/rust-aarch64-$(AARCH64_RUST_VERSION)
 AARCH64_CC = aarch64-linux-gnu-gcc
 AARCH64_BUILD = $(BUILD_DIR)/aarch64
@@ -39,7 +42,8 @@ $(AARCH64_RUST)/bin/cargo:
 		rust-std-aarch64-unknown-linux-gnu=$(AARCH64_RUST_VERSION)
 
 test-aarch64: $(AARCH64_RUST)/bin/cargo
-	PATH="$(AARCH64_RUST)/bin:$$PATH" $(MAKE) CC=$(AARCH64_CC) RUST_TARGET=aarch64-unknown-linux-gnu \
-		BUILD_DIR=$(AARCH64_BUILD) CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/aarch64 CARGO_FLAGS=--ignore-rust-version
+	PATH="$(AARCH64_RUST)/bin:$$PATH" $(AARCH64_FEATURES) $(MAKE) CC=$(AARCH64_CC) \
+		RUST_TARGET=aarch64-unknown-linux-gnu BUILD_DIR=$(AARCH64_BUILD) \
+		CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/aarch64 CARGO_FLAGS=--ignore-rust-version
 	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ python3 c-tests/run.py --build $(AARCH64_BUILD)/$(ALLOC) \
 		--wrapper 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
