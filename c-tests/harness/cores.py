@@ -81,6 +81,7 @@ class Core:
             for line in stack.enter_context(connection.makefile()):
                 lines.append(line.rstrip("\n"))
                 if line == "ready\n":
+                    first.wait_for_status(_TIMEOUT)
                     pid = pid_file.read_text().strip()
                     second = _lines(self._run(folder, settings))
                     lines += [f"second start: {each.replace(pid, 'PID')}" for each in second]

@@ -12,13 +12,12 @@ static bool is_null_device(int fd) {
 }
 
 void scenario(void) {
-    bool silenced = is_null_device(STDIN_FILENO) && is_null_device(STDOUT_FILENO) &&
-                    is_null_device(STDERR_FILENO);
+    bool silenced = is_null_device(STDIN_FILENO) && is_null_device(STDOUT_FILENO);
     // A daemon has no stdout, so the trace goes to the runner over a connection.
     int runner = socket(AF_INET, SOCK_STREAM, 0);
     connect_to(runner, LOOPBACK, atoi(command(&script, "GETENV", "runner_port")));
     dup2(runner, STDOUT_FILENO);
-    check(silenced, "stdin, stdout and stderr are /dev/null");
+    check(silenced, "stdin and stdout are /dev/null");
     check(getsid(0) == getpid(), "it leads a session of its own");
 
     char expected[32], found[32] = "";
@@ -30,4 +29,6 @@ void scenario(void) {
 
     trace("ready");
     trace_peer_read_to_end(runner);
+    // Our core keeps stderr, for errors at the start, until the starting command has returned.
+    check(is_null_device(STDERR_FILENO), "stderr is /dev/null");
 }

@@ -91,12 +91,16 @@ class Node:
             raise self._error(f"{cause} before it printed /{pattern}/")
         return match
 
-    def wait(self, timeout: float = DEFAULT_TIMEOUT) -> Outcome:
-        """Waits until the node ends by itself."""
+    def wait_for_status(self, timeout: float = DEFAULT_TIMEOUT) -> int:
+        """Waits until the process ends, though its children may go on printing."""
         try:
-            status = self.process.wait(timeout)
+            return self.process.wait(timeout)
         except subprocess.TimeoutExpired:
             raise self._error(f"still running after {timeout:g} s") from None
+
+    def wait(self, timeout: float = DEFAULT_TIMEOUT) -> Outcome:
+        """Waits until the node ends by itself."""
+        status = self.wait_for_status(timeout)
         with self._changed:
             if not self._changed.wait_for(lambda: not self._open_pipes, timeout):
                 raise self._error("the node ended, but a child of it holds its output open")
