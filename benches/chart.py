@@ -34,7 +34,7 @@ _SERIES = [
 _MARGIN = 12
 _LINE = 18
 _PLOT_LEFT, _PLOT_RIGHT, _PLOT_TOP = 225, 685, 84
-_NUMBER_COLUMN = 60
+_NUMBER_COLUMN = 70
 _LEGEND_COLUMN = 140
 # A ratio beyond these is drawn at the edge, so that one idle row cannot squeeze all the others.
 _LOWEST_RATIO, _HIGHEST_RATIO = 1 / 8, 64

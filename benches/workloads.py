@@ -174,10 +174,10 @@ ROWS = [
 
     echo("net/echo-c-1", "c", 1),
     echo("net/echo-c-200", "c", 200),
-    echo("net/echo-c-10k", "c", 10_000, length=2),
+    echo("net/echo-c-10k", "c", 10_000, length=3),
     echo("net/echo-lua-1", "lua", 1),
     echo("net/echo-lua-200", "lua", 200),
-    echo("net/echo-lua-10k", "lua", 10_000, length=2),
+    echo("net/echo-lua-10k", "lua", 10_000, length=3),
     echo("net/gate-200", "gate", 200),
     Row("net/broadcast-2000", c("tcp", mode="broadcast", services=1), rust("load_broadcast", connections=2_000, payload=PACKET_BYTES)),
     bulk("net/bulk", tokens=8, payload=65536),

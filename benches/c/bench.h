@@ -86,6 +86,8 @@ void thread_start(void *(*body)(void *));
 int set_timeout(struct skynet_context *ctx, uint32_t ticks);
 
 // modules.c
+// skynet_now() before the node's threads started.
+extern uint64_t first_tick;
 uint32_t service_launch(struct skynet_context *ctx, skynet_cb callback, struct actor *state);
 void service_name(struct skynet_context *ctx, const char *name, uint32_t handle);
 

@@ -24,6 +24,8 @@ static const struct {
     {"udp", udp_start},
 };
 
+uint64_t first_tick;
+
 CALLBACK(start_workload) {
     for (size_t i = 0; i < sizeof workloads / sizeof workloads[0]; i++) {
         if (strcmp(message, workloads[i].name) == 0) {
@@ -36,6 +38,7 @@ CALLBACK(start_workload) {
 
 // The workers start only after this returns, so the workload is set up in the first callback.
 EXPORT int bench_init(void *instance UNUSED, struct skynet_context *ctx, const char *workload) {
+    first_tick = skynet_now();
     skynet_callback(ctx, NULL, start_workload);
     const char *self = skynet_command(ctx, "REG", NULL);
     return skynet_sendname(ctx, 0, self, PTYPE_KICK, 0, (void *)workload, strlen(workload)) < 0;

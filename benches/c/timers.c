@@ -6,11 +6,13 @@
 
 static uint32_t tokens, longest_delay;
 
-// Only the first timer of each lap is held against the clock, since reading it is not free.
+// Only the first timer of each lap is held against the clock, since reading it is not free. Laps
+// are added up from the node's start: after a stall the C core's clock is ahead of its wheel, so a
+// single delay can look short.
 static void start_timer(struct skynet_context *ctx, struct actor *actor) {
     uint32_t delay = 1 + actor->index % longest_delay;
     if (actor->inflow.in_batch == 0)
-        actor->due = skynet_now() + delay;
+        actor->due += delay;
     if (++actor->inflow.in_batch == tokens)
         actor->inflow.in_batch = 0;
     count_one(&actor->sent);
@@ -20,6 +22,7 @@ static void start_timer(struct skynet_context *ctx, struct actor *actor) {
 CALLBACK(sleeper) {
     struct actor *actor = self;
     if (type == PTYPE_KICK) {
+        actor->due = first_tick;
         for (uint32_t i = 0; i < tokens; i++)
             start_timer(ctx, actor);
     } else {

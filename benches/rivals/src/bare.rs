@@ -50,12 +50,7 @@ pub fn tcp_echo(settings: &Settings) -> Result<()> {
     let listener = TcpListener::bind(settings.address()?)?;
     rustix::net::listen(&listener, BACKLOG)?;
     let poller = epoll::create(CreateFlags::CLOEXEC)?;
-    epoll::add(
-        &poller,
-        &listener,
-        EventData::new_u64(LISTENER),
-        EventFlags::IN,
-    )?;
+    epoll::add(&poller, &listener, EventData::new_u64(LISTENER), EventFlags::IN)?;
     println!("ready");
 
     let mut streams: Vec<Option<TcpStream>> = Vec::new();

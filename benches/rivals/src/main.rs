@@ -14,9 +14,7 @@ use settings::Settings;
 
 fn run() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
-    let program = arguments
-        .next()
-        .context("usage: rivals PROGRAM KEY=VALUE...")?;
+    let program = arguments.next().context("usage: rivals PROGRAM KEY=VALUE...")?;
     let settings = Settings::parse(arguments)?;
     match program.as_str() {
         "ring" => shapes::ring(&settings),

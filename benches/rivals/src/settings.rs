@@ -10,9 +10,8 @@ pub struct Settings(HashMap<String, String>);
 impl Settings {
     pub fn parse(arguments: impl Iterator<Item = String>) -> Result<Self> {
         let pairs = arguments.map(|argument| {
-            let (key, value) = argument
-                .split_once('=')
-                .with_context(|| format!("{argument} is not KEY=VALUE"))?;
+            let (key, value) =
+                argument.split_once('=').with_context(|| format!("{argument} is not KEY=VALUE"))?;
             Ok((key.to_owned(), value.to_owned()))
         });
         Ok(Self(pairs.collect::<Result<_>>()?))
@@ -25,8 +24,7 @@ impl Settings {
 
     pub fn count(&self, key: &str) -> Result<usize> {
         let text = self.text(key)?;
-        text.parse()
-            .with_context(|| format!("{key}={text} is not a count"))
+        text.parse().with_context(|| format!("{key}={text} is not a count"))
     }
 
     pub fn milliseconds(&self, key: &str) -> Result<Duration> {

@@ -68,11 +68,7 @@ impl Tally {
     }
 
     fn send_data(&self, to: &Address, leaf: usize, sequence: u32, bytes: &[u8]) -> Result<()> {
-        let data = Data {
-            leaf: leaf as u32,
-            sequence,
-            payload: bytes.into(),
-        };
+        let data = Data { leaf: leaf as u32, sequence, payload: bytes.into() };
         self.send(to, Message::Data(data))
     }
 }
@@ -142,9 +138,7 @@ impl Node {
     }
 
     fn measure(self, settings: &Settings) -> Result<()> {
-        let Self {
-            runtime, tallies, ..
-        } = self;
+        let Self { runtime, tallies, .. } = self;
         thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
         let received = || tallies.iter().map(|t| t.received.load(Acquire)).sum();
         let sent = || tallies.iter().map(|t| t.sent.load(Acquire)).sum::<usize>();
@@ -174,10 +168,7 @@ fn channels(count: usize) -> (Vec<Address>, Vec<Mailbox>) {
 
 pub fn ring(settings: &Settings) -> Result<()> {
     let (services, length) = (settings.count("services")?, settings.count("length")?);
-    ensure!(
-        length > 0 && services.is_multiple_of(length),
-        "services must be a multiple of length"
-    );
+    ensure!(length > 0 && services.is_multiple_of(length), "services must be a multiple of length");
     let mut node = Node::new(settings, services)?;
     let (payload, tokens) = (node.payload, node.tokens);
     let (addresses, mailboxes) = channels(services);
@@ -230,9 +221,7 @@ pub fn fan_in(settings: &Settings) -> Result<()> {
     }
     let mut inflows = vec![Inflow::default(); services];
     node.spawn(hub_mailbox, move |tally, message| {
-        let Message::Data(data) = message else {
-            bail!("the hub got no data")
-        };
+        let Message::Data(data) = message else { bail!("the hub got no data") };
         let leaf = data.leaf as usize;
         if inflows[leaf].receive(&data, payload, tokens)? {
             tally.send(&leaves[leaf], Message::Proceed)?;

@@ -31,9 +31,7 @@ impl Window {
         let now = Instant::now();
         match self.opened {
             None if now - self.created >= self.warm_up => self.opened = Some((now, total)),
-            Some((opened, before))
-                if self.running() && now - opened >= self.length && total > before =>
-            {
+            Some((opened, before)) if self.running() && now - opened >= self.length && total > before => {
                 self.rate = Some((total - before) as f64 / (now - opened).as_secs_f64());
             }
             _ => {}

@@ -18,8 +18,7 @@ impl Attempt {
     fn start(address: SocketAddr, poll: &Poll, token: Token) -> Result<Self> {
         let mut stream = TcpStream::connect(address).context("cannot connect")?;
         leave_no_trace(&stream)?;
-        poll.registry()
-            .register(&mut stream, token, Interest::READABLE)?;
+        poll.registry().register(&mut stream, token, Interest::READABLE)?;
         let received = Vec::new();
         Ok(Self { stream, received })
     }

@@ -31,8 +31,7 @@ impl Fleet {
             for stream in batch {
                 let mut stream = await_greeting(stream)?;
                 let interest = Interest::READABLE | Interest::WRITABLE;
-                poll.registry()
-                    .register(&mut stream, Token(streams.len()), interest)?;
+                poll.registry().register(&mut stream, Token(streams.len()), interest)?;
                 streams.push(stream);
             }
         }

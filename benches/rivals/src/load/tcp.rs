@@ -124,11 +124,7 @@ fn send_paced(fleet: &Fleet, rate: f64, send_times: &[OnceLock<Instant>]) -> Res
     Ok(())
 }
 
-fn time_replies(
-    fleet: &Fleet,
-    poll: &mut Poll,
-    send_times: &[OnceLock<Instant>],
-) -> Result<Vec<Duration>> {
+fn time_replies(fleet: &Fleet, poll: &mut Poll, send_times: &[OnceLock<Instant>]) -> Result<Vec<Duration>> {
     let mut positions = vec![0; fleet.streams.len()];
     let mut round_trips = vec![Duration::ZERO; send_times.len()];
     let mut awaited = send_times.len();

@@ -22,10 +22,7 @@ pub fn run(settings: &Settings) -> Result<()> {
             sent += 1;
         }
         let size = socket.recv(&mut buffer).context("a datagram is missing")?;
-        ensure!(
-            &buffer[..size] == frames.frame(echoed),
-            "the wrong datagram came back"
-        );
+        ensure!(&buffer[..size] == frames.frame(echoed), "the wrong datagram came back");
         echoed += 1;
         window.observe(echoed);
     }
