@@ -75,4 +75,4 @@ clean:
 	rm -rf $(BUILD_DIR)
 	$(CARGO) clean
 
-include mk/lint.mk mk/package.mk mk/platforms.mk
+include mk/proofs.mk mk/lint.mk mk/package.mk mk/platforms.mk

@@ -14,6 +14,8 @@ pub mod abi;
 
 #[cfg(not(loom))]
 mod node;
+#[cfg(fuzzing)]
+pub use node::fuzz;
 
 #[cfg(not(loom))]
 mod net;

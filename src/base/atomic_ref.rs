@@ -28,8 +28,11 @@ impl<T: Sync> AtomicRef<T> {
     /// Empties the cell; of several racing callers, one gets the value.
     #[inline(always)]
     pub fn take(&self) -> Option<&'static T> {
-        self.load()?;
-        // SAFETY: only null or a `&'static T` is ever stored.
-        unsafe { self.0.swap(ptr::null_mut(), Ordering::Acquire).as_ref() }
+        let value = self.load()?;
+        let seen = ptr::from_ref(value).cast_mut();
+        self.0
+            .compare_exchange(seen, ptr::null_mut(), Ordering::Acquire, Ordering::Relaxed)
+            .ok()
+            .map(|_| value)
     }
 }

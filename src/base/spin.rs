@@ -1,6 +1,6 @@
 //! A lock for sections of a few dozen instructions.
 //!
-//! Protocol: `lock` swaps the flag with Acquire and the guard clears it with Release. Unlocking
+//! Protocol: `lock` sets the flag with Acquire and the guard clears it with Release. Unlocking
 //! is a plain store, so a section costs one atomic instruction where a parking mutex costs two.
 //! A waiter spins, then yields, then sleeps, so a preempted holder gets its processor back.
 //! It never allocates, so the allocator may use it.
@@ -28,10 +28,15 @@ impl<T> SpinLock<T> {
 
     #[inline(always)]
     pub fn lock(&self) -> Guard<'_, T> {
-        if self.locked.swap(true, Ordering::Acquire) {
+        if !self.try_acquire() {
             self.wait();
         }
         Guard(self, PhantomData)
+    }
+
+    #[inline(always)]
+    fn try_acquire(&self) -> bool {
+        self.locked.compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed).is_ok()
     }
 
     #[cfg(not(loom))]
@@ -44,7 +49,7 @@ impl<T> SpinLock<T> {
 
         let backoff = crossbeam_utils::Backoff::new();
         let mut yields = 0;
-        while self.locked.load(Ordering::Relaxed) || self.locked.swap(true, Ordering::Acquire) {
+        while self.locked.load(Ordering::Relaxed) || !self.try_acquire() {
             if yields == YIELDS {
                 std::thread::sleep(SLEEP);
             } else {
@@ -56,7 +61,7 @@ impl<T> SpinLock<T> {
 
     #[cfg(loom)]
     fn wait(&self) {
-        while self.locked.load(Ordering::Relaxed) || self.locked.swap(true, Ordering::Acquire) {
+        while self.locked.load(Ordering::Relaxed) || !self.try_acquire() {
             loom::thread::yield_now();
         }
     }

@@ -25,7 +25,9 @@ pub fn split_at_any<'a>(text: &'a [u8], separators: &[u8]) -> (&'a [u8], Option<
 /// the prefix, no digits give 0, and too many give the largest value.
 #[inline]
 pub fn leading_integer(text: &[u8], base: u32) -> (i64, &[u8]) {
-    let (sign, text) = match text.trim_ascii_start() {
+    // C's white space has the vertical tab, which Rust's lacks.
+    let blanks = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    let (sign, text) = match &text[blanks..] {
         [b'-', rest @ ..] => (-1, rest),
         [b'+', rest @ ..] | rest => (1, rest),
     };

@@ -5,6 +5,8 @@ pub mod command;
 pub mod daemon;
 mod events;
 mod flush;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod settings;
 #[allow(unsafe_code)]
 mod signals;

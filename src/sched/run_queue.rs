@@ -1,7 +1,7 @@
 //! Runnable tasks: a run-next slot in front of a first-in, first-out queue.
 //!
 //! Protocol: only the owning worker fills the slot, and only when it is empty, so a plain store
-//! will do. Anyone may empty it, with a swap, so one taker wins. The queue is under a lock; `len`
+//! will do. Anyone may empty it, with a compare-and-swap, so one taker wins. The queue is under a lock; `len`
 //! mirrors its length so that others can look without writing.
 
 use crate::base::atomic_ref::AtomicRef;
