@@ -42,6 +42,13 @@ void dump_c_mem(void);
 // process exports, so the library needs none.
 int dump_mem_lua(struct lua_State *L);
 
+// Before v1.4 it took no argument. Such a call passes NULL.
+#ifdef __cplusplus
+void memory_info_dump(const char *opts = NULL);
+#else
+#define memory_info_dump(...) memory_info_dump((const char *[2]){NULL, __VA_ARGS__}[1])
+#endif
+
 #ifdef __cplusplus
 }
 #endif

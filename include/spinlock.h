@@ -2,6 +2,7 @@
 #ifndef LIBSKYNET_SPINLOCK_H
 #define LIBSKYNET_SPINLOCK_H
 
+#include "atomic.h"
 #include <sched.h>
 
 #ifdef __cplusplus

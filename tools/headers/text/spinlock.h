@@ -1,3 +1,4 @@
+#include "atomic.h"
 #include <sched.h>
 
 // A lock for a module's own data. All zeros is unlocked. A waiter yields its processor.
