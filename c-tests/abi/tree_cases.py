@@ -53,6 +53,12 @@ class _Tree:
         self.our_flags = [f"-I{INCLUDE}", *([MASTER] if "NEW_RETURNS_HANDLE" in features else [])]
         lacking = _DIFFERENT_WITHOUT.keys() - features
         self.may_differ = {name for feature in lacking for name in _DIFFERENT_WITHOUT[feature]}
+        # Its second argument came months after the rest of master's signatures.
+        if (
+            MASTER in self.our_flags
+            and b"thread" not in (self.core / "skynet_handle.h").read_bytes()
+        ):
+            self.may_differ.add("skynet_handle_init")
 
     def declarations(self, names: list[str]) -> Declarations:
         headers = [self.core / name for name in names if (self.core / name).is_file()]
