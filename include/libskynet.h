@@ -26,6 +26,9 @@ extern "C" {
 // Up to v1.7: the error that answers a dead service's mail has session 0.
 #define SKYNET_DIALECT_SESSIONLESS_BOUNCE 32
 
+// In v1.0: each ordinary send that finds over 1 MiB unsent warns its caller, and nothing else warns.
+#define SKYNET_DIALECT_WARN_SENDER 64
+
 // Chooses the skynet release to behave as, from `SKYNET_DIALECT_*` flags. Call it first.
 void skynet_set_dialect(uint32_t flags);
 

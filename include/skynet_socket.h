@@ -52,14 +52,14 @@ void skynet_socket_updatetime(void);
 
 // Sends data, in order with every earlier send. Returns 0, or -1 if the socket is unknown or
 // closing. The buffer's type says who owns it.
-int skynet_socket_sendbuffer(struct skynet_context *_ctx, struct socket_sendbuffer *buffer);
+int skynet_socket_sendbuffer(struct skynet_context *ctx, struct socket_sendbuffer *buffer);
 
 // As `skynet_socket_sendbuffer`, but later ordinary sends may go out first.
-int skynet_socket_sendbuffer_lowpriority(struct skynet_context *_ctx,
+int skynet_socket_sendbuffer_lowpriority(struct skynet_context *ctx,
                                          struct socket_sendbuffer *buffer);
 
 // Sends a datagram to a packed address, such as `skynet_socket_udp_address` gives.
-int skynet_socket_udp_sendbuffer(struct skynet_context *_ctx,
+int skynet_socket_udp_sendbuffer(struct skynet_context *ctx,
                                  const char *address,
                                  struct socket_sendbuffer *buffer);
 

@@ -43,7 +43,11 @@ pub unsafe extern "C" fn skynet_module_instance_init(
     ctx: *mut Context,
     parm: *const c_char,
 ) -> c_int {
-    Instance { module: required!(module, 1), data: inst }.init(ctx, optional_text!(parm))
+    let module = required!(module, 1);
+    if module.init.is_none() {
+        refuse!("the module has no init function", 1);
+    }
+    Instance { module, data: inst }.init(ctx, optional_text!(parm))
 }
 
 /// Calls the module's `_release`, if it has one.

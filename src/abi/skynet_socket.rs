@@ -55,6 +55,7 @@ pub extern "C" fn skynet_socket_updatetime() {}
 /// `peer` is `Some` for a datagram, and holds `None` if its address was bad.
 unsafe fn send(
     function: &str,
+    context: *mut Context,
     buffer: *const SendBuffer,
     priority: Priority,
     peer: Option<Option<SocketAddr>>,
@@ -62,11 +63,13 @@ unsafe fn send(
     // SAFETY: the rule at the top of this folder.
     let taken =
         unsafe { buffer.as_ref().ok_or("buffer is NULL").and_then(|buffer| Ok((buffer.id, buffer.take()?))) };
+    // SAFETY: the rule at the top of this folder.
+    let caller = unsafe { handle_or_zero(context) };
     let cause = match (taken, peer) {
         (Err(cause), _) => cause,
         (_, Some(None)) => "the address is not a packed UDP address",
         (Ok((id, data)), peer) => {
-            return if requests::send(id, data, priority, peer.flatten()) { 0 } else { FAILED };
+            return if requests::send(caller, id, data, priority, peer.flatten()) { 0 } else { FAILED };
         }
     };
     super::convert::refuse(function, cause);
@@ -76,25 +79,25 @@ unsafe fn send(
 /// Sends data, in order with every earlier send. Returns 0, or -1 if the socket is unknown or
 /// closing. The buffer's type says who owns it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn skynet_socket_sendbuffer(_ctx: *mut Context, buffer: *mut SendBuffer) -> c_int {
+pub unsafe extern "C" fn skynet_socket_sendbuffer(ctx: *mut Context, buffer: *mut SendBuffer) -> c_int {
     // SAFETY: the argument is passed on as it came.
-    unsafe { send("skynet_socket_sendbuffer", buffer, Priority::High, None) }
+    unsafe { send("skynet_socket_sendbuffer", ctx, buffer, Priority::High, None) }
 }
 
 /// As `skynet_socket_sendbuffer`, but later ordinary sends may go out first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_socket_sendbuffer_lowpriority(
-    _ctx: *mut Context,
+    ctx: *mut Context,
     buffer: *mut SendBuffer,
 ) -> c_int {
     // SAFETY: the argument is passed on as it came.
-    unsafe { send("skynet_socket_sendbuffer_lowpriority", buffer, Priority::Low, None) }
+    unsafe { send("skynet_socket_sendbuffer_lowpriority", ctx, buffer, Priority::Low, None) }
 }
 
 /// Sends a datagram to a packed address, such as `skynet_socket_udp_address` gives.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_socket_udp_sendbuffer(
-    _ctx: *mut Context,
+    ctx: *mut Context,
     address: *const c_char,
     buffer: *mut SendBuffer,
 ) -> c_int {
@@ -102,6 +105,7 @@ pub unsafe extern "C" fn skynet_socket_udp_sendbuffer(
     unsafe {
         send(
             "skynet_socket_udp_sendbuffer",
+            ctx,
             buffer,
             Priority::High,
             Some(packed(address).and_then(address::unpack)),

@@ -14,6 +14,8 @@ pub const SKYNET_DIALECT_NEW_RETURNS_HANDLE: u32 = 8;
 pub const SKYNET_DIALECT_NO_DUMP_OPTIONS: u32 = 16;
 /// Up to v1.7: the error that answers a dead service's mail has session 0.
 pub const SKYNET_DIALECT_SESSIONLESS_BOUNCE: u32 = 32;
+/// In v1.0: each ordinary send that finds over 1 MiB unsent warns its caller, and nothing else warns.
+pub const SKYNET_DIALECT_WARN_SENDER: u32 = 64;
 
 static FLAGS: AtomicU32 = AtomicU32::new(0);
 

@@ -159,10 +159,12 @@ pub fn udp_connect(id: i32, host: Option<&CStr>, port: u16) -> Option<()> {
 }
 
 /// False if the send is refused. `peer` is for a datagram.
-pub fn send(id: i32, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
-    let send = |socket: &mut Socket| match peer {
-        Some(_) if !matches!(socket.role, Role::Udp { .. }) => false,
-        _ => socket.send(data, priority, peer),
+pub fn send(caller: u32, id: i32, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
+    let send = |socket: &mut Socket| {
+        if priority == Priority::High {
+            socket.warn_sender(caller);
+        }
+        (peer.is_none() || matches!(socket.role, Role::Udp { .. })) && socket.send(data, priority, peer)
     };
     table::with(id, send).unwrap_or(false)
 }

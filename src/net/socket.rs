@@ -3,7 +3,7 @@
 use super::raw::Descriptor;
 use super::write_queue::{Entry, Outgoing, Priority, WriteQueue};
 use super::{address, poller, requests};
-use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE};
+use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
 use crate::base::{clock, os};
 use crate::memory::Block;
 use crate::service::log;
@@ -296,12 +296,19 @@ impl Socket {
             return self.overflow();
         }
         self.queue.push(entry, priority);
-        if self.queue.bytes() >= self.next_warning {
+        if self.queue.bytes() >= self.next_warning && !dialect::has(SKYNET_DIALECT_WARN_SENDER) {
             self.next_warning *= 2;
             let kibibytes = self.queue.bytes().div_ceil(1024).min(c_int::MAX as usize);
             self.tell(SKYNET_SOCKET_TYPE_WARNING, kibibytes as c_int, b"");
         }
         self.watch();
+    }
+
+    pub fn warn_sender(&self, sender: u32) {
+        if self.queue.bytes() > FIRST_WARNING && dialect::has(SKYNET_DIALECT_WARN_SENDER) {
+            let kibibytes = (self.queue.bytes() / 1024) as c_int;
+            socket_event::deliver(sender, SKYNET_SOCKET_TYPE_WARNING, self.id, kibibytes, Body::Text(b""));
+        }
     }
 
     /// The peer has stopped reading. The connection is reset, so that it cannot mistake what it

@@ -8,8 +8,9 @@ use std::net::SocketAddr;
 
 /// Buffers in one `writev`. Linux takes 1,024; past this the call's own cost no longer shows.
 const GATHERED: usize = 128;
-/// What a queued buffer costs besides its bytes: its entry here and its block's header.
-const ENTRY_OVERHEAD: usize = 96;
+/// What a queued buffer costs besides its bytes: its block's header and rounding, and its entry,
+/// three times over while the queue doubles.
+const ENTRY_OVERHEAD: usize = 32 + 3 * size_of::<Entry>();
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Priority {

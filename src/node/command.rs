@@ -45,8 +45,13 @@ pub fn execute(context: &Context, command: &[u8], parameter: Option<&CStr>) -> A
             lifecycle::abort();
             return None;
         }
+        b"" => {
+            log::line(me, "error: The command is empty");
+            return None;
+        }
         _ => return None,
     };
+    let parameter = parameter.filter(|text| !text.is_empty() || !matches!(command, b"NAME" | b"SETENV"));
     if parameter.is_none() {
         log::line(me, join!("error: The command ", command, " needs a parameter"));
     }
