@@ -86,8 +86,9 @@ def observe_user_log(core: Core) -> list[str]:
 def observe_share(core: Core) -> list[str]:
     with Workspace(core) as workspace:
         node = workspace.start("share")
-        await_signals(node, [repeated("KILL self", 2)])
-        return by_service(node.stdout, ordered=False)
+        await_signals(node, [r"b\[1\] = change", "delete foobar", repeated("KILL self", 2)])
+        # The updates fall on the same ticks as the reads, so a value may be read once or twice.
+        return sorted(set(by_service(node.stdout)))
 
 
 def observe_abort(core: Core) -> list[str]:

@@ -11,7 +11,7 @@ from cores import Core, on_each_pairing
 from transcript import await_signals, by_service, repeated
 from workspace import Workspace
 
-from testkit import Node, Setting, write_config
+from testkit import Node, Setting, Skip, write_config
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def call_each_way(nodes: dict[str, Node]) -> None:
     for caller, peer in zip(nodes.values(), reversed(nodes)):
         order(caller, f"small {peer}", peer)
         order(caller, f"by_address {peer}", peer)
-        order(caller, f"large {peer}", "3")
+        order(caller, f"large {peer}", "true")
         order(caller, f"many {peer}", "1000")
         order(caller, f"raise {peer}", "false")
 
@@ -74,6 +74,18 @@ def observe_cluster(first: Core, second: Core) -> list[str]:
         order(alpha, "stop_load", "true")
         order(restarted, "small alpha", "alpha")
         return results(alpha, beta, restarted)
+
+
+def observe_cluster_overload(first: Core, second: Core) -> list[str]:
+    """Replies pile up, and draw socket warnings, while more requests are still arriving."""
+    if first.mentions("service/clusterd.lua", "large_request[fd] = nil"):
+        raise Skip("this release drops large requests on a socket warning, between C nodes too")
+    with linked_workspaces(first, second) as (one, other):
+        alpha = start_cluster_member(one, "alpha")
+        start_cluster_member(other, "beta")
+        order(alpha, "small beta", "beta")
+        order(alpha, "many_large beta", "12")
+        return results(alpha)
 
 
 def observe_harbor(first: Core, second: Core) -> list[str]:
@@ -129,6 +141,7 @@ def observe_remote_multicast(first: Core, second: Core) -> list[str]:
 
 CASES = {
     "mixed/cluster": on_each_pairing(observe_cluster),
+    "mixed/cluster_overload": on_each_pairing(observe_cluster_overload),
     "mixed/harbor": on_each_pairing(observe_harbor),
     "mixed/cluster_example": on_each_pairing(observe_cluster_example),
     "mixed/testharborlink": on_each_pairing(observe_harbor_link),

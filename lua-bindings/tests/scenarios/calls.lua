@@ -39,9 +39,9 @@ scenario.run(function()
 	check("a deferred reply", ask(puppet, "hold"), "later")
 
 	skynet.dispatch("lua", function(_, source) skynet.retpack(source) end)
-	check("a call to oneself", ask(skynet.self()), skynet.self())
+	check("a call to oneself", ask(skynet.self()) == skynet.self(), true)
 	local seen
 	skynet.dispatch("lua", function(_, source) seen = source end)
 	skynet.redirect(skynet.self(), puppet, "lua", 0, skynet.pack())
-	check("a redirect keeps its source", scenario.await(function() return seen end), puppet)
+	check("a redirect keeps its source", scenario.await(function() return seen end) == puppet, true)
 end)

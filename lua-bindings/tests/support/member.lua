@@ -40,9 +40,11 @@ end
 
 function command.large(peer)
 	local payload = scenario.payload(LARGE_SIZE)
-	return scenario.count_successes(3, function(i)
-		return ask(peer, "echo", payload .. i) == payload .. i
-	end)
+	return ask(peer, "echo", payload) == payload
+end
+
+function command.many_large(peer)
+	return scenario.count_successes(12, function() return command.large(peer) end)
 end
 
 function command.many(peer)
