@@ -43,6 +43,8 @@ run: all
 test: all $(if $(SKYNET),tree-kit)
 	$(CARGO) test $(CARGO_ALLOC)
 	python3 c-tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+	python3 c-tests/abi/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+	python3 c-tests/faults/run.py --build $(BUILD_DIR)/$(ALLOC)
 	$(if $(SKYNET),python3 lua-bindings/tests/run.py $(TREE_OPTION))
 	python3 tools/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 

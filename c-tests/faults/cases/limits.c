@@ -1,0 +1,178 @@
+// A remote peer cannot exhaust memory: socket_receive_limit and socket_send_limit.
+#include "datagrams.h"
+#include "gauges.h"
+#include "streams.h"
+
+enum {
+    DEFAULT_LIMIT = 256 * MIB,
+    // The cap on memory is twice the default limit, and a peer offers twice the cap.
+    MEMORY_CAP = 2 * DEFAULT_LIMIT,
+    OFFERED_PER_LIMIT = 4,
+    // One read, or the kernel's buffers, may come on top of a limit.
+    OVERSHOOT = 2 * MIB,
+};
+
+static void cap_memory(void) {
+    set_limit(RLIMIT_DATA, status_bytes("VmData:") + MEMORY_CAP);
+}
+
+static size_t offered, received;
+static bool stream_is_intact = true;
+static atomic_int streams_complete;
+
+static void verify_data(struct actor *self, struct message *message) {
+    const struct skynet_socket_message *event = message->data;
+    if (message->type == PTYPE_SOCKET && event->type == SKYNET_SOCKET_TYPE_DATA) {
+        stream_is_intact &= matches_pattern(event->buffer, received, event->ud);
+        received += event->ud;
+        if (received == offered) {
+            count_up(&streams_complete);
+        }
+    }
+    drop_data(self, message);
+}
+
+static struct actor reader = {.label = "reader", .on_message = verify_data};
+
+static void *offer_stream(void *link) {
+    peer_write_pattern(((struct link *)link)->peer, offered);
+    return NULL;
+}
+
+static bool has_stopped_reading(int id) {
+    struct socket_info info = info_of(id);
+    return !info.reading || info.read == offered;
+}
+
+static void check_reading_pauses_at(size_t limit) {
+    offered = OFFERED_PER_LIMIT * limit;
+    struct link bystander = open_link(), link = link_owned_by(&reader);
+    stall(&reader);
+    pthread_t peer = start_thread(offer_stream, &link);
+    CHECK_EVENTUALLY(has_stopped_reading(link.id), "reading stops");
+    check_nothing_spins();
+    size_t backlog = info_of(link.id).read;
+    check(backlog > limit / 2 && backlog < limit + OVERSHOOT, "the backlog is at the limit");
+    check(link_works(&bystander), "another service's socket is still served");
+
+    end_stall();
+    await_count(&streams_complete, 1);
+    pthread_join(peer, NULL);
+    check(stream_is_intact, "reading resumes, and no byte is lost");
+}
+
+//@ set socket_receive_limit 4
+CASE(reading_pauses_at_socket_receive_limit) {
+    check_reading_pauses_at(4 * MIB);
+}
+
+//@ native
+CASE(default_receive_limit_holds_under_a_cap_on_memory) {
+    cap_memory();
+    check_reading_pauses_at(DEFAULT_LIMIT);
+}
+
+// The peer offers just enough to pause the socket, and is left with nothing unsent.
+static struct link link_at_the_receive_limit(void) {
+    enum { PIECE = PATTERN_PERIOD * 16 };
+    struct link link = link_owned_by(&reader);
+    stall(&reader);
+    while (info_of(link.id).reading && offered < OVERSHOOT) {
+        peer_write_pattern(link.peer, PIECE);
+        offered += PIECE;
+        while (!has_stopped_reading(link.id)) {
+            usleep(POLL_MICROSECONDS);
+        }
+    }
+    check(!info_of(link.id).reading, "reading stops");
+    peer_write_pattern(link.peer, PIECE);
+    offered += PIECE;
+    return link;
+}
+
+//@ set socket_receive_limit 1
+CASE(data_before_the_end_of_a_paused_stream_is_not_lost) {
+    struct link link = link_at_the_receive_limit();
+    close(link.peer);
+    check_nothing_spins();
+    end_stall();
+    check(next_event_is(&reader, SKYNET_SOCKET_TYPE_CLOSE, link.id), "CLOSE comes");
+    check(received == offered && stream_is_intact, "after all of the data");
+}
+
+//@ set socket_receive_limit 1
+CASE(paused_socket_is_freed_after_its_owner_dies) {
+    struct link link = link_at_the_receive_limit();
+    close(link.peer);
+    command_on(&script, "KILL", &reader);
+    end_stall();
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "the descriptor is closed");
+}
+
+//@ set socket_receive_limit 1
+CASE(datagrams_count_towards_socket_receive_limit) {
+    enum { DATAGRAM = 8 * KIB };
+    struct link link = open_udp(skynet_socket_udp, LOOPBACK);
+    launch(&reader);
+    start_socket(&reader, link.id);
+    stall(&reader);
+    while (info_of(link.id).reading && info_of(link.id).read < OVERSHOOT) {
+        peer_write_pattern(link.peer, DATAGRAM);
+    }
+    check(info_of(link.id).read < OVERSHOOT, "reading stops at the limit");
+    end_stall();
+    CHECK_EVENTUALLY(info_of(link.id).reading, "reading resumes");
+}
+
+// Returns the bytes that were accepted.
+static size_t check_deaf_peer_is_cut_off(size_t limit, size_t piece) {
+    struct link bystander = open_link(), link = open_link();
+    size_t accepted = 0;
+    while (accepted < OFFERED_PER_LIMIT * limit && write_pattern(link.id, accepted, piece) == 0) {
+        accepted += piece;
+    }
+    require(accepted < limit + OVERSHOOT, "refusing writes beyond the limit");
+
+    const struct skynet_socket_message *event;
+    while ((event = next_event(&script))->type == SKYNET_SOCKET_TYPE_WARNING) {
+    }
+    check(event->type == SKYNET_SOCKET_TYPE_ERROR && strstr(text_of(event), "socket_send_limit"),
+          "the owner gets an ERROR that names the key");
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_CLOSE, link.id), "then CLOSE");
+    check(take_log_lines("socket_send_limit") == 1, "it is logged once");
+    check(!peer_reads_pattern(link.peer, accepted) && errno == ECONNRESET, "the peer sees a reset");
+    check(link_works(&bystander), "another socket is unharmed");
+    return accepted;
+}
+
+//@ set socket_send_limit 4
+CASE(deaf_peer_meets_socket_send_limit) {
+    check(check_deaf_peer_is_cut_off(4 * MIB, LARGEST_PIECE) > 3 * MIB,
+          "not much before the limit");
+}
+
+//@ native
+CASE(default_send_limit_holds_under_a_cap_on_memory) {
+    cap_memory();
+    size_t accepted = check_deaf_peer_is_cut_off(DEFAULT_LIMIT, LARGEST_PIECE);
+    check(accepted > DEFAULT_LIMIT - OVERSHOOT, "not much before the limit");
+}
+
+// Here the bookkeeping outweighs the data.
+//@ native
+CASE(default_send_limit_holds_for_tiny_writes_under_a_cap_on_memory) {
+    cap_memory();
+    check_deaf_peer_is_cut_off(DEFAULT_LIMIT, 8);
+}
+
+//@ set socket_send_limit 1
+CASE(peer_that_keeps_reading_never_meets_socket_send_limit) {
+    enum { ROUNDS = 20 };
+    struct link link = open_link();
+    int complete = 0;
+    for (int i = 0; i < ROUNDS; i++) {
+        write_pattern(link.id, 0, BACKLOG_BYTES);
+        complete += peer_reads_pattern(link.peer, BACKLOG_BYTES);
+    }
+    check(complete == ROUNDS, "many times the limit gets through");
+}

@@ -1,0 +1,177 @@
+// Waking, exits, and the end of the node, while services are busy.
+#include "faults.h"
+
+static void launch_all(struct actor *actors, int count,
+                       void (*on_message)(struct actor *, struct message *)) {
+    for (int i = 0; i < count; i++) {
+        actors[i] = (struct actor){.label = "worker", .on_message = on_message};
+        launch(&actors[i]);
+    }
+}
+
+static void send_to_all(struct actor *actors, int count) {
+    for (int i = 0; i < count; i++) {
+        send_text(&script, &actors[i], 0, "begin");
+    }
+}
+
+enum { JOBS = 8 };
+static atomic_int jobs_begun;
+
+static void wait_for_the_other_jobs(UNUSED struct actor *self, UNUSED struct message *message) {
+    jobs_begun++;
+    block_until(&jobs_begun, JOBS);
+}
+
+// No job ends, and the sender does not return, until all have begun. cloudwu/skynet#39,
+// cloudwu/skynet#737
+//@ set thread 9
+CASE(fan_out_wakes_a_worker_for_each_job) {
+    static struct actor jobs[JOBS];
+    launch_all(jobs, JOBS, wait_for_the_other_jobs);
+    skynet_command(script.context, "TIMEOUT", "10"); // for the workers to fall asleep
+    await_message(&script);
+    send_to_all(jobs, JOBS);
+    CHECK_EVENTUALLY(jobs_begun == JOBS, "all jobs run at once");
+}
+
+static atomic_int busy_turns;
+
+static void stay_busy(struct actor *self, UNUSED struct message *message) {
+    busy_turns++;
+    send_text(self, self, 0, "again");
+}
+
+// The load never ends. cloudwu/skynet#1170, cloudwu/skynet#1875
+//@ set thread 2
+CASE(timers_fire_among_300_busy_services) {
+    enum { SERVICES = 300, TICKS = 5 };
+    static struct actor busy[SERVICES];
+    launch_all(busy, SERVICES, stay_busy);
+    send_to_all(busy, SERVICES);
+    for (int i = 0; i < TICKS; i++) {
+        int session = atoi(skynet_command(script.context, "TIMEOUT", "2"));
+        check(await_message(&script)->session == session, "the timer fires");
+    }
+    check(busy_turns > 0, "the services were busy meanwhile");
+}
+
+// cloudwu/skynet#1846
+CASE(every_queued_call_bounces_when_the_callee_exits) {
+    enum { CALLS = 1000 };
+    static struct actor callee = {.label = "callee"};
+    launch(&callee);
+    stall(&callee);
+    for (int session = 1; session <= CALLS; session++) {
+        send_text(&script, &callee, session, "call");
+    }
+    command_on(&script, "KILL", &callee);
+    end_stall();
+    int bounced = 0;
+    for (int session = 1; session <= CALLS; session++) {
+        const struct message *error = await_message(&script);
+        bounced += error->type == PTYPE_ERROR && error->session == session;
+    }
+    check(bounced == CALLS, "each caller gets an error with its session");
+}
+
+static _Atomic uint32_t newest_service;
+static atomic_int churns, calls_accepted, calls_answered, callers_stopped, churn_is_over;
+
+static int answer(struct skynet_context *context, UNUSED void *data, UNUSED int type, int session,
+                  uint32_t source, UNUSED const void *message, UNUSED size_t size) {
+    skynet_send(context, 0, source, PTYPE_RESPONSE, session, NULL, 0);
+    return 0;
+}
+
+EXPORT int answerer_init(UNUSED void *instance, struct skynet_context *context,
+                         UNUSED const char *parameter) {
+    skynet_callback(context, NULL, answer);
+    return 0;
+}
+
+static void replace_the_service(struct actor *self, UNUSED struct message *message) {
+    uint32_t older = atomic_exchange(&newest_service, launch_module(self, "answerer"));
+    command(self, "KILL", ":%x", older);
+    count_up(&churns);
+    if (!churn_is_over) {
+        send_text(self, self, 0, "again");
+    }
+}
+
+static void call_the_service(struct actor *self, struct message *message) {
+    if (message->type != PTYPE_TEXT) {
+        count_up(&calls_answered);
+    } else if (churn_is_over) {
+        count_up(&callers_stopped);
+    } else {
+        calls_accepted += skynet_send(self->context, 0, newest_service, PTYPE_TEXT, 1, "", 1) == 1;
+        send_text(self, self, 0, "again");
+    }
+}
+
+// cloudwu/skynet#1356, cloudwu/skynet#687
+//@ set thread 16
+CASE(calls_are_answered_once_during_launch_and_kill_churn) {
+    enum { CHURNERS = 2, CALLERS = 4, ENOUGH = 5000 };
+    static struct actor churners[CHURNERS], callers[CALLERS];
+    logger.on_message = ignore;
+    launch_all(churners, CHURNERS, replace_the_service);
+    launch_all(callers, CALLERS, call_the_service);
+    send_to_all(churners, CHURNERS);
+    send_to_all(callers, CALLERS);
+    await_count(&churns, ENOUGH);
+    await_count(&calls_answered, ENOUGH);
+    churn_is_over = 1;
+    await_count(&callers_stopped, CALLERS);
+    await_count(&calls_answered, calls_accepted);
+    for (int i = 0; i < CALLERS; i++) {
+        settle(&callers[i]);
+    }
+    check(calls_answered == calls_accepted, "each call has one answer or one bounce");
+}
+
+static atomic_int launches;
+
+static void launch_for_ever(struct actor *self, UNUSED struct message *message) {
+    enum { LAUNCHES_PER_TURN = 4 };
+    for (int i = 0; i < LAUNCHES_PER_TURN; i++) {
+        launch_module(self, "plain");
+    }
+    count_up(&launches);
+    send_text(self, self, 0, "again");
+}
+
+// The ABORT follows the script. A node that waited for stop_timeout would outlast the runner.
+// cloudwu/skynet#2092, cloudwu/skynet#2095, cloudwu/skynet#1576
+//@ repeat 500
+//@ set stop_timeout 3600
+CASE(abort_ends_the_node_during_launches) {
+    enum { LOOPS = 16 };
+    static struct actor launchers[LOOPS];
+    logger.on_message = ignore;
+    launch_all(launchers, LOOPS, launch_for_ever);
+    send_to_all(launchers, LOOPS);
+    await_count(&launches, LOOPS);
+    check(launch_module(&script, "plain") != 0, "launches work up to the ABORT");
+}
+
+// Kept on purpose. cloudwu/skynet#69, cloudwu/skynet#2043, cloudwu/skynet#783
+CASE(slow_logger_is_warned_of_and_loses_nothing) {
+    enum { LINES = 100000 };
+    int lines = 0, warnings = 0;
+    stall(&logger);
+    for (int i = 0; i < LINES; i++) {
+        skynet_error(script.context, "%d", i);
+    }
+    end_stall();
+    settle(&logger);
+    settle(&logger); // the warning is logged behind the first
+    while (logger.inbox_length > 0) {
+        const char *line = await_message(&logger)->data;
+        warnings += strstr(line, "May overload") != NULL;
+        lines += atoi(line) == lines;
+    }
+    check(lines == LINES, "every line arrives in order");
+    check(warnings > 0, "the backlog is reported");
+}

@@ -1,0 +1,47 @@
+// Delays at the edges of their range, and the clock.
+#include <time.h>
+
+#include "faults.h"
+
+static int timeout(const char *delay) {
+    return atoi(skynet_command(script.context, "TIMEOUT", delay));
+}
+
+// cloudwu/skynet#193, cloudwu/skynet#584, cloudwu/skynet#1243
+CASE(huge_timeout_does_not_fire_early) {
+    const char *huge[] = {"2147483647", "2147483648",          "4294967296",
+                          "4294967297", "9223372036854775807", "99999999999999999999999"};
+    for (int i = 0; i < COUNT_OF(huge); i++) {
+        timeout(huge[i]);
+    }
+    int short_one = timeout("5");
+    check(await_message(&script)->session == short_one, "a short timer fires first");
+}
+
+CASE(negative_timeout_fires_at_once) {
+    int session = timeout("-1");
+    send_text(&script, &script, 0, "sent afterwards");
+    check(await_message(&script)->session == session, "it is ahead of the next message");
+}
+
+static long centiseconds(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 100 + time.tv_nsec / 10000000;
+}
+
+// Kept on purpose. The wall clock cannot be stepped for one process, since the core reads it
+// without the C library. cloudwu/skynet#871, cloudwu/skynet#1202, cloudwu/skynet#1207
+CASE(clock_keeps_its_start_time_and_follows_the_monotonic_clock) {
+    enum { ROUNDING = 2 };
+    long start_time = atol(skynet_command(script.context, "STARTTIME", NULL));
+    long outer = centiseconds(CLOCK_MONOTONIC), now = skynet_now();
+    long inner = centiseconds(CLOCK_MONOTONIC);
+    timeout("110"); // into another second
+    await_message(&script);
+    inner = centiseconds(CLOCK_MONOTONIC) - inner;
+    now = skynet_now() - now;
+    outer = centiseconds(CLOCK_MONOTONIC) - outer;
+    check(inner - ROUNDING <= now && now <= outer + ROUNDING, "skynet_now keeps pace");
+    check(atol(skynet_command(script.context, "STARTTIME", NULL)) == start_time, "STARTTIME stays");
+}
