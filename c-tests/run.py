@@ -111,7 +111,7 @@ def replay_suites(arguments: argparse.Namespace, scratch: Path) -> Iterator[Suit
     for name, generation in {**libraries, **dialects}.items():
         label = f"{name}, {generation.name}"
         if (build / name).is_file():
-            features = our_features(generation, build)
+            features = our_features(generation, build, arguments.wrapper)
             core = Core(name, build / name, features, compiler, arguments.wrapper)
             yield Suite(label, partial(replay, core, generation))
         else:
@@ -121,7 +121,7 @@ def replay_suites(arguments: argparse.Namespace, scratch: Path) -> Iterator[Suit
 def tree_suite(arguments: argparse.Namespace, scratch: Path) -> Suite:
     tree = testkit.copy_tree(arguments.tree, scratch / "c-core")
     testkit.swap(tree, "--undo")  # in case the owner has swapped the original
-    features = tree_features(tree)
+    features = tree_features(tree, arguments.wrapper)
     lua_headers = tree / os.environ.get("LUA_INC", "3rd/lua")
     compiler = Compiler([tree / "skynet-src", lua_headers], scratch / "tree-modules")
     logger = tree / os.environ.get("CSERVICE_PATH", "cservice") / "logger.so"

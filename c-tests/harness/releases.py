@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ class Evidence(NamedTuple):
 # Each of these is on or off in our core by dialect. They are read here apart from skynet-swap, so
 # that a swap that picks the wrong dialect fails the comparison.
 DIALECT_FEATURES = {
+    "DOUBLING_WARNING": Evidence("socket_server.c", r"warn_size"),
     "TYPED_HARBOR": Evidence("skynet_harbor.h", r"\bint type;"),
     "LONG_SOCKET_INFO": Evidence("socket_info.h", r"\breading;"),
     "DUMP_OPTIONS": Evidence("malloc_hook.h", r"memory_info_dump\(const"),
@@ -32,7 +34,6 @@ DIALECT_FEATURES = {
 COMMON_FEATURES = {
     "BOUND_WRITES": Evidence("socket_server.c", r"\(send_buffer_empty\(s\)\) {\s*if \(s->protocol"),
     "DOTTED_MODULES": Evidence("skynet_module.c", r"strrchr"),
-    "DOUBLING_WARNING": Evidence("socket_server.c", r"warn_size"),
     "ERROR_PREFIX": Evidence("skynet_server.c", r"error: launch"),
     "HANGUP": Evidence("socket_epoll.h", r"\.eof\b"),
     "LISTEN_CONNECT": Evidence("socket_server.c", r'= "listen"'),
@@ -55,9 +56,10 @@ COMMON_FEATURES = {
 }
 
 # TREE_HEADERS: the scenario is compiled against a tree's headers, not against include/.
-ALL_FEATURES = frozenset(
-    {*DIALECT_FEATURES, *COMMON_FEATURES, "JEMALLOC", "SYSTEM_MALLOC", "IPV6", "TREE_HEADERS"}
-)
+# KERNEL_LIMITS: the kernel applies setrlimit. Valgrind imitates it, and loses connections.
+_SETUP_FEATURES = {"JEMALLOC", "SYSTEM_MALLOC", "IPV6", "TREE_HEADERS", "KERNEL_LIMITS"}
+
+ALL_FEATURES = frozenset({*DIALECT_FEATURES, *COMMON_FEATURES, *_SETUP_FEATURES})
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ _V1_8 = ("NEW_RETURNS_HANDLE",)
 _V1_5 = (*_V1_8, "BOUNCE_SESSION")
 _V1_4 = (*_V1_5, "HALF_CLOSE")
 _V1_2 = (*_V1_4, "LONG_SOCKET_INFO", "DUMP_OPTIONS")
-_V1_0 = (*_V1_2, "TYPED_HARBOR")
+_V1_1 = (*_V1_2, "TYPED_HARBOR")
+_V1_0 = (*_V1_1, "DOUBLING_WARNING")
 
 # Newest first. A dialect is a sum of the SKYNET_DIALECT_ flags of libskynet.h.
 GENERATIONS = (
@@ -86,27 +89,29 @@ GENERATIONS = (
     _generation("v1.5", 32, *_V1_5),
     _generation("v1.4", 36, *_V1_4),
     _generation("v1.2", 54, *_V1_2),
-    _generation("v1.0", 55, *_V1_0),
+    _generation("v1.1", 55, *_V1_1),
+    _generation("v1.0", 119, *_V1_0),
 )
 
 
-def _platform_features(jemalloc: bool) -> set[str]:
-    allocator = "JEMALLOC" if jemalloc else "SYSTEM_MALLOC"
-    return {allocator, "IPV6"} if testkit.has_ipv6_loopback() else {allocator}
+def _setup_features(executable: Path, wrapper: Sequence[str]) -> set[str]:
+    features = {"JEMALLOC" if b"<jemalloc>" in executable.read_bytes() else "SYSTEM_MALLOC"}
+    if testkit.has_ipv6_loopback():
+        features.add("IPV6")
+    if not any(Path(word).name == "valgrind" for word in wrapper):
+        features.add("KERNEL_LIMITS")
+    return features
 
 
-def _uses_jemalloc(binary: Path) -> bool:
-    return b"<jemalloc>" in binary.read_bytes()
+def our_features(
+    generation: Generation, build: Path, wrapper: Sequence[str] = ()
+) -> frozenset[str]:
+    return generation.features.union(COMMON_FEATURES, _setup_features(build / "skynet", wrapper))
 
 
-def our_features(generation: Generation, build: Path) -> frozenset[str]:
-    jemalloc = _uses_jemalloc(build / "skynet")
-    return generation.features.union(COMMON_FEATURES, _platform_features(jemalloc))
-
-
-def tree_features(tree: Path) -> frozenset[str]:
+def tree_features(tree: Path, wrapper: Sequence[str] = ()) -> frozenset[str]:
     """The features of a tree that runs on the C core."""
-    found = {"TREE_HEADERS", *_platform_features(_uses_jemalloc(tree / "skynet"))}
+    found = {"TREE_HEADERS", *_setup_features(tree / "skynet", wrapper)}
     for name, evidence in {**DIALECT_FEATURES, **COMMON_FEATURES}.items():
         source = tree / "skynet-src" / evidence.file
         if source.is_file() and re.search(evidence.pattern.encode(), source.read_bytes()):

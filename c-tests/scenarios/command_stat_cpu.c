@@ -19,12 +19,10 @@ static double thread_seconds(void) {
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-// Returns the processor time that it really used.
-static double burn(double seconds) {
-    double start = thread_seconds(), used;
-    while ((used = thread_seconds() - start) < seconds) {
+static void burn(double seconds) {
+    double end = thread_seconds() + seconds;
+    while (thread_seconds() < end) {
     }
-    return used;
 }
 
 static void check_near(double reported, double measured, const char *claim) {
@@ -42,19 +40,22 @@ static double stat_seconds(struct actor *self, const char *figure) {
 
 static void work(struct actor *self, struct message *order) {
     static double used;
+    double callback_start = thread_seconds();
     if (strcmp(order->data, "short") == 0) {
-        used += burn(SHORT_TURN);
+        burn(SHORT_TURN);
     } else if (strcmp(order->data, "long") == 0) {
         uint64_t start = skynet_thread_time();
-        double turn = burn(LONG_TURN);
+        burn(LONG_TURN);
         usleep(SLEEP_MICROSECONDS);
-        check_near(stat_seconds(self, "time"), turn, "STAT time is this callback's, without sleep");
-        check_near((skynet_thread_time() - start) / 1e6, turn, "skynet_thread_time agrees");
-        used += turn;
+        double time = stat_seconds(self, "time"), clock = (skynet_thread_time() - start) / 1e6;
+        double turn = thread_seconds() - callback_start;
+        check_near(time, turn, "STAT time is this callback's, without sleep");
+        check_near(clock, turn, "skynet_thread_time agrees");
     } else {
         check_near(stat_seconds(self, "cpu"), used, order->data);
         count_up(&finished);
     }
+    used += thread_seconds() - callback_start;
 }
 
 static struct actor worker = {.label = "worker", .on_message = work};

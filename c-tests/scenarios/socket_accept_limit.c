@@ -1,5 +1,5 @@
 // Out of descriptors, the listener reports an error, drops that connection, and carries on.
-//@ needs SPARE_DESCRIPTOR
+//@ needs SPARE_DESCRIPTOR KERNEL_LIMITS
 #include <sys/resource.h>
 
 #include "sockets.h"

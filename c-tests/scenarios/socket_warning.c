@@ -1,24 +1,39 @@
-// WARNING tells the owner, whoever wrote, that much is unsent, and with 0 that all has gone.
-//@ needs DOUBLING_WARNING
+// WARNING tells the owner that much is unsent, at each doubling, and with 0 that all has gone.
+// In v1.0 each send that finds over 1 MiB unsent warns its own caller.
 #include "sockets.h"
 
 static struct actor writer = {.label = "writer"};
 
-// The kernel takes an unknown part of the first write, so the figure has a range.
-static void expect_warning(int id, int mebibytes) {
-    skynet_socket_send(writer.context, id, filled('b', MIB), MIB);
-    const struct skynet_socket_message *event = await_message(&script)->data;
-    check(event->type == SKYNET_SOCKET_TYPE_WARNING && event->ud / KIB == mebibytes,
-          "a WARNING gives the unsent KiB");
+// The kernel takes an unknown part of the first write, so the figures are traced in whole MiB.
+static void trace_warnings(struct actor *actor) {
+    settle(actor);
+    while (actor->inbox_length > 0) {
+        const struct message *message = await_message(actor);
+        const struct skynet_socket_message *event = message->data;
+        require(event->type == SKYNET_SOCKET_TYPE_WARNING, "receiving only warnings");
+        trace("%s <- WARNING from :%x id %d, %d MiB", actor->label, message->source, event->id,
+              event->ud / KIB);
+    }
 }
 
 void scenario(void) {
+    enum { WRITES = 4 };
     launch(&writer);
     struct link link = open_link();
     write_filled(link.id, 'a', BACKLOG_BYTES);
-    expect_warning(link.id, 1);
-    expect_warning(link.id, 2);
-    trace_peer_read(link.peer, BACKLOG_BYTES + 2 * MIB);
+    for (int i = 1; i <= WRITES; i++) {
+        // In v1.0 a send may or may not count its own bytes, and one of low priority never warns.
+        skynet_socket_send_lowpriority(writer.context, link.id, filled('w', MIB), MIB);
+        settle_sockets();
+        trace("write %d: %d", i, skynet_socket_send(writer.context, link.id, filled('w', 1), 1));
+        settle_sockets();
+        trace_warnings(&script);
+        trace_warnings(&writer);
+    }
+    trace_peer_read(link.peer, BACKLOG_BYTES + WRITES * (MIB + 1));
+#if DOUBLING_WARNING
     trace_next(&script);
-    trace_remaining_events(&writer);
+#endif
+    trace_remaining_events(&script);
+    trace_mail(&writer);
 }
