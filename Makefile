@@ -45,6 +45,7 @@ test: all $(if $(SKYNET),tree-kit)
 	python3 c-tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 	python3 c-tests/abi/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 	python3 c-tests/faults/run.py --build $(BUILD_DIR)/$(ALLOC)
+	python3 c-tests/stress/random_scripts.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION) $(SEED_OPTION)
 	$(if $(SKYNET),python3 lua-bindings/tests/run.py $(TREE_OPTION))
 	python3 tools/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 
@@ -77,4 +78,4 @@ clean:
 	rm -rf $(BUILD_DIR)
 	$(CARGO) clean
 
-include mk/proofs.mk mk/lint.mk mk/package.mk mk/platforms.mk
+include mk/proofs.mk mk/stress.mk mk/lint.mk mk/package.mk mk/platforms.mk

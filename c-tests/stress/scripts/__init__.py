@@ -1,0 +1,1 @@
+"""Makes the random scripts that players/ plays."""

@@ -1,0 +1,1 @@
+"""The node and the clients of run_soak.py."""
