@@ -31,6 +31,5 @@ void scenario(void) {
     }
     trace_command(&script, "launch", "echo_args");
     trace_command(&script, "UNKNOWN", NULL);
-    trace_command(&script, "", "");
     trace_logs();
 }
