@@ -6,6 +6,12 @@ use std::ptr;
 
 pub struct AtomicRef<T: Sync + 'static>(AtomicPtr<T>);
 
+impl<T: Sync> Default for AtomicRef<T> {
+    fn default() -> Self {
+        Self::empty()
+    }
+}
+
 impl<T: Sync> AtomicRef<T> {
     const_unless_loom! {
         pub fn empty() -> Self {

@@ -3,6 +3,7 @@
 use super::machine::cycles;
 use rustix::time::{ClockId, clock_gettime};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;
@@ -41,11 +42,31 @@ pub fn start_time() -> u32 {
     START.unix_seconds
 }
 
+/// What FASTFORWARD has added to the clock.
+static SKIPPED: AtomicU64 = AtomicU64::new(0);
+
 /// Monotonic time since [`start_time`].
 #[inline]
-pub fn uptime() -> u64 {
+pub fn real_uptime() -> u64 {
     let start = &*START;
     monotonic() - start.monotonic + start.wall_fraction
+}
+
+pub fn skipped() -> u64 {
+    SKIPPED.load(Relaxed)
+}
+
+/// The time that services and timers go by.
+#[inline]
+pub fn uptime() -> u64 {
+    real_uptime() + skipped()
+}
+
+/// Moves [`uptime`] ahead, unless that would make more than `most` in all.
+pub fn skip(span: u64, most: u64) -> bool {
+    SKIPPED
+        .fetch_update(Relaxed, Relaxed, |total| total.checked_add(span).filter(|&total| total <= most))
+        .is_ok()
 }
 
 /// What `skynet_now` reports: [`uptime`] in centiseconds.

@@ -119,6 +119,27 @@ impl<T> Fifo<T> {
         }
     }
 
+    /// Visits the items in order, and frees nothing.
+    pub fn for_each(&self, mut visit: impl FnMut(&T)) {
+        self.first.iter().for_each(&mut visit);
+        // SAFETY: the chunks are live while the queue is borrowed, and so are their items.
+        unsafe {
+            let chunks =
+                std::iter::successors(self.head, |chunk| chunk.as_ref().next).map(|chunk| chunk.as_ref());
+            chunks
+                .flat_map(|chunk| &chunk.items[chunk.start..chunk.end])
+                .for_each(|item| visit(item.assume_init_ref()));
+        }
+    }
+
+    #[inline(always)]
+    pub fn front(&self) -> Option<&T> {
+        // SAFETY: the head is a live chunk of ours with an item at `start`.
+        let chunk_front =
+            || self.head.map(|head| unsafe { head.as_ref().items[head.as_ref().start].assume_init_ref() });
+        self.first.as_ref().or_else(chunk_front)
+    }
+
     #[cold]
     fn clear(&mut self) {
         while self.pop().is_some() {}
@@ -163,7 +184,10 @@ mod tests {
                     }
                 }
                 fifo.append(other);
-                prop_assert_eq!(fifo.len(), model.len());
+                let mut listed = VecDeque::new();
+                fifo.for_each(|item| listed.push_back(item.0));
+                prop_assert_eq!(&listed, &model);
+                prop_assert_eq!((fifo.len(), fifo.front().map(|item| &item.0)), (model.len(), model.front()));
             }
             drop(fifo);
             prop_assert_eq!(Rc::strong_count(&alive), 1);

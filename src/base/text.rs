@@ -45,6 +45,11 @@ pub fn leading_integer(text: &[u8], base: u32) -> (i64, &[u8]) {
     (sign * value, text)
 }
 
+/// A whole text as a finite number, in any form that Lua prints.
+pub fn decimal(text: &[u8]) -> Option<f64> {
+    str::from_utf8(text).ok()?.trim().parse().ok().filter(|number: &f64| number.is_finite())
+}
+
 #[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;

@@ -17,6 +17,7 @@ mod resolver;
 mod socket;
 mod stream;
 mod table;
+pub mod totals;
 mod udp;
 mod write_queue;
 

@@ -43,6 +43,8 @@ pub struct Traffic {
     pub amount: u64,
     /// `skynet_now` at the last.
     pub time: u64,
+    /// How much of the amount is in the node's totals.
+    pub harvested: u64,
 }
 
 impl Traffic {

@@ -19,7 +19,10 @@ const BYTES_PER_EVENT: usize = 1 << 20;
 
 impl Socket {
     pub(super) fn serve_stream(&mut self, flags: EventFlags) {
-        let readable = flags.contains(EventFlags::IN) && self.wants_data();
+        // Under the old rules a hang-up is read to its end, even while paused.
+        let last_read = flags.contains(EventFlags::HUP) && !half_closes();
+        self.reading |= last_read;
+        let readable = (last_read || flags.contains(EventFlags::IN)) && self.wants_data();
         let writable = flags.contains(EventFlags::OUT) && !self.queue.is_empty();
         let healthy = !readable || self.read();
         if writable && healthy {

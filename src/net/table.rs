@@ -39,10 +39,11 @@ pub fn with<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
 
 #[inline]
 fn free_if_finished(slot: &'static Slot, mut contents: parking_lot::MutexGuard<Option<Socket>>) {
-    if let Some(Socket { id, .. }) = contents.take_if(|socket| socket.finished) {
+    if let Some(mut socket) = contents.take_if(|socket| socket.finished) {
         drop(contents);
+        super::totals::harvest(&mut socket);
         let mut editor = EDITOR.lock();
-        editor.remove(&DIRECTORY, id as u32);
+        editor.remove(&DIRECTORY, socket.id as u32);
         editor.recycle(slot);
     }
 }

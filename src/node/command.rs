@@ -1,21 +1,26 @@
 //! `skynet_command`: the text commands that a service gives the core.
 
-use crate::base::clock::{self, SECOND};
+use super::settings;
+use crate::base::clock::{self, MILLISECOND, SECOND};
 use crate::base::dialect::{self, SKYNET_DIALECT_NEW_RETURNS_HANDLE};
-use crate::base::text::{join, leading_integer, split_at_any};
+use crate::base::text::{decimal, join, leading_integer, split_at_any};
 use crate::service::lifecycle::{self, EXIT_MONITOR};
 use crate::service::registry::{self, Held};
 use crate::service::send::Address;
-use crate::service::{Context, dispatch, env, log, message_log, names};
+use crate::service::{Context, dispatch, env, log, message_log, names, stop};
 use crate::timer;
 use std::ffi::{CStr, CString, c_char};
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// In seconds. A longer trace of a busy node would fill a disk.
+const LONGEST_TRACE: f64 = 3600.0;
 
 /// A C string that lasts at least until the service's next command.
 type Answer = Option<*const c_char>;
 
 #[inline]
-pub fn execute(context: &Context, command: &[u8], parameter: Option<&CStr>) -> Answer {
+pub fn execute(context: &'static Context, command: &[u8], parameter: Option<&CStr>) -> Answer {
     let me = context.handle();
     let text = parameter.unwrap_or_default().to_bytes();
     let with_parameter: fn(&Context, &CStr) -> Answer = match command {
@@ -30,6 +35,12 @@ pub fn execute(context: &Context, command: &[u8], parameter: Option<&CStr>) -> A
         b"LOGON" => |context, address| act_on(context, address, message_log::open),
         b"LOGOFF" => |context, address| act_on(context, address, message_log::close),
         b"SIGNAL" => signal,
+        b"FASTFORWARD" => fast_forward,
+        b"TRACE" => trace,
+        b"ONSTOP" => {
+            stop::register(context);
+            return None;
+        }
         b"REG" => return register(context, text),
         b"MONITOR" => return monitor(context, text),
         b"STARTTIME" => return number(context, clock::start_time()),
@@ -81,9 +92,41 @@ fn act_on(context: &Context, address: &CStr, action: fn(u32, &Context)) -> Answe
 }
 
 fn timeout(context: &Context, delay: &CStr) -> Answer {
-    let session = context.new_session();
-    timer::after_ticks(context.handle(), session, leading_integer(delay.to_bytes(), 10).0);
+    let (handle, session) = (context.handle(), context.new_session());
+    match delay.to_bytes().trim_ascii_end().strip_suffix(b"ms").and_then(decimal) {
+        Some(milliseconds) => {
+            timer::after(handle, session, (milliseconds * MILLISECOND as f64).ceil() as u64)
+        }
+        None => drop(timer::after_ticks(handle, session, leading_integer(delay.to_bytes(), 10).0)),
+    }
     number(context, session)
+}
+
+/// Answers with the new `skynet_now`.
+fn fast_forward(context: &Context, span: &CStr) -> Answer {
+    let cause = match decimal(span.to_bytes()) {
+        _ if !settings::is_true("fastforward") => "the config does not set fastforward = true".into(),
+        Some(centiseconds @ 0.0..) if timer::fast_forward(centiseconds as u64) => {
+            return number(context, clock::now());
+        }
+        Some(0.0..) => format!("the clock can move at most {} years in all", timer::MOST_SKIPPED_YEARS),
+        _ => "it takes a number of centiseconds, 0 or more".into(),
+    };
+    log::line(context.handle(), join!("error: FASTFORWARD ", span.to_bytes(), " is refused: ", cause));
+    None
+}
+
+/// Answers "1" if the trace has begun.
+fn trace(context: &Context, parameter: &CStr) -> Answer {
+    let (seconds, file) = split_at_any(parameter.to_bytes().trim_ascii(), b" \t");
+    let begun = match (decimal(seconds), file) {
+        (Some(seconds @ f64::MIN_POSITIVE..=LONGEST_TRACE), Some(file)) => {
+            super::trace::begin(context.handle(), Duration::from_secs_f64(seconds), file.trim_ascii_start())
+        }
+        _ => Err(format!("it takes a number of seconds up to {LONGEST_TRACE}, and a file").into()),
+    };
+    begun.map_err(|cause| log::line(context.handle(), join!("error: TRACE is refused: ", cause))).ok()?;
+    number(context, 1)
 }
 
 fn register(context: &Context, name: &[u8]) -> Answer {

@@ -13,7 +13,10 @@ use std::io::{self, PipeWriter, Read, Write};
 use std::os::fd::IntoRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+static PIDFILE: OnceLock<PathBuf> = OnceLock::new();
 
 /// The daemon's end of the pipe that its starter waits on. Dropping it reports a failure.
 pub struct Starter {
@@ -44,9 +47,16 @@ pub fn detach(pidfile: &CStr) -> Result<Starter, Vec<u8>> {
     file.set_len(0)
         .and_then(|()| file.write_all(format!("{}\n", std::process::id()).as_bytes()))
         .map_err(failed)?;
+    PIDFILE.get_or_init(|| std::path::absolute(path_of(pidfile)).unwrap_or_else(|_| path_of(pidfile).into()));
     // The lock lasts as long as the descriptor.
     let _ = file.into_raw_fd();
     Ok(starter)
+}
+
+/// Does nothing unless this process is a daemon.
+pub fn remove_own_pidfile() {
+    // Someone else may have removed it.
+    let _ = PIDFILE.get().map(std::fs::remove_file);
 }
 
 pub fn remove_pidfile(pidfile: &CStr) -> io::Result<()> {

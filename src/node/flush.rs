@@ -9,19 +9,21 @@ use std::time::{Duration, Instant};
 pub const GRACE: Duration = Duration::from_millis(900);
 const RECHECK: Duration = Duration::from_millis(2);
 
+/// Runs the logger on a thread of its own, for when the workers are stuck or have not started.
+/// The logger may block too, and that thread can be left behind.
+pub fn help_logger() {
+    if let Some(logger) = log::logger().and_then(registry::grab).filter(|logger| logger.is_queued()) {
+        // Without the thread, the workers still have their chance.
+        let _ = super::start::spawn("skynet-logger".into(), move || loan::dispatch_all(logger.context()));
+    }
+}
+
 /// Waits until the logger has read what is in its mailbox now, for as long as it keeps reading
 /// and at most until `deadline`. Lines that are left behind are counted on stderr.
 pub fn log(deadline: Instant) {
     let Some(logger) = log::logger().and_then(registry::grab) else {
         return;
     };
-    // The workers may not have started, or may all be stuck. The logger may block too, so it gets
-    // a thread that can be left behind. Without one, the workers still have their chance.
-    let held = registry::grab(logger.handle());
-    let _ = super::start::spawn("skynet-flush".into(), || {
-        drop(held.inspect(|held| loan::dispatch_all(held.context())))
-    });
-
     let mut begun = logger.dispatched_messages();
     let last = begun + logger.waiting_messages() as u64;
     let mut patience = Instant::now() + GRACE;
@@ -33,6 +35,7 @@ pub fn log(deadline: Instant) {
                 last - begun
             ));
         }
+        help_logger();
         std::thread::sleep(RECHECK);
         if std::mem::replace(&mut begun, logger.dispatched_messages()) != begun {
             patience = Instant::now() + GRACE;

@@ -9,8 +9,9 @@ use crate::service::send::Address;
 use crate::service::{Context, lifecycle, registry};
 use std::ffi::{CString, c_char, c_int, c_void};
 
-/// All but ABORT, which has no parameter and would end the run.
-const COMMANDS: [&str; 17] = [
+/// All but ABORT, which would end the run, and ONSTOP; neither has a parameter. TRACE is refused
+/// after parsing, for lack of workers.
+const COMMANDS: [&str; 19] = [
     "TIMEOUT",
     "REG",
     "QUERY",
@@ -28,6 +29,8 @@ const COMMANDS: [&str; 17] = [
     "SIGNAL",
     "MQLEN",
     "ENDLESS",
+    "FASTFORWARD",
+    "TRACE",
 ];
 
 pub fn parsers(input: &[u8]) {
@@ -58,7 +61,7 @@ fn run_command(name: &str, parameter: &[u8]) {
     let service = registry::grab(launched.handle).expect("the service");
     let parameter = CString::new(parameter).expect("no NUL");
 
-    let answer = command::execute(&service, name.as_bytes(), Some(&parameter));
+    let answer = command::execute(service.context(), name.as_bytes(), Some(&parameter));
     assert!(answer.is_some() || !["TIMEOUT", "STARTTIME", "STAT", "MQLEN"].contains(&name));
     assert!(answer.is_none() || !["EXIT", "KILL", "SETENV", "LOGON", "LOGOFF", "SIGNAL"].contains(&name));
     drop(service);

@@ -1,6 +1,6 @@
 //! The config keys that the core reads, with their defaults and ranges.
 
-use crate::base::text::join;
+use crate::base::text::{decimal, join};
 use crate::net::requests::Limits;
 use crate::service::env;
 use std::ffi::CStr;
@@ -18,9 +18,11 @@ const MEBIBYTE: usize = 1 << 20;
 /// In MiB. Stock Lua pauses a reader at 128 KiB, and warns about a writer from 1 MiB.
 const SOCKET_LIMIT: u64 = 256;
 const SOCKET_LIMITS: RangeInclusive<u64> = 1..=1 << 20;
-/// In seconds. The default is what Kubernetes allows a container.
-const STOP_TIMEOUT: u64 = 30;
-const STOP_TIMEOUTS: RangeInclusive<u64> = 1..=86_400;
+/// In seconds: what Kubernetes allows a container.
+const STOP_TIMEOUT: f64 = 30.0;
+/// In seconds: the least that skynet's endless-loop warning takes.
+const STALL_THRESHOLD: f64 = 5.0;
+const SECONDS: RangeInclusive<f64> = 0.01..=86_400.0;
 
 /// A failure names the key, its value and what was expected.
 pub type Checked<T> = Result<T, Vec<u8>>;
@@ -38,9 +40,19 @@ pub struct Basics<'a> {
 }
 
 /// What libskynet adds. These always come from the env table.
+#[derive(Clone, Copy)]
 pub struct Extras {
     pub sockets: Limits,
     pub stop_timeout: Duration,
+    pub stall_threshold: Duration,
+    pub metrics: Option<&'static CStr>,
+}
+
+impl Basics<'_> {
+    /// Only the stock logger's argument is known to be a file.
+    pub fn log_file(&self) -> Option<&CStr> {
+        self.log_argument.filter(|_| self.log_service == LOG_SERVICE)
+    }
 }
 
 impl Basics<'static> {
@@ -62,23 +74,37 @@ impl Basics<'static> {
 
 impl Extras {
     pub fn from_env() -> Checked<Self> {
-        let number =
-            |key, default, range| env::get(key).map_or(Ok(default), |text| whole_number(key, text, range));
-        let socket_limit =
-            |key| number(key, SOCKET_LIMIT, SOCKET_LIMITS).map(|limit| limit as usize * MEBIBYTE);
+        let socket_limit = |key| {
+            let limit = env::get(key).map_or(Ok(SOCKET_LIMIT), |text| whole_number(key, text, SOCKET_LIMITS));
+            limit.map(|limit| limit as usize * MEBIBYTE)
+        };
         Ok(Self {
             sockets: Limits {
                 unread: socket_limit("socket_receive_limit")?,
                 unsent: socket_limit("socket_send_limit")?,
             },
-            stop_timeout: Duration::from_secs(number("stop_timeout", STOP_TIMEOUT, STOP_TIMEOUTS)?),
+            stop_timeout: seconds("stop_timeout", STOP_TIMEOUT)?,
+            stall_threshold: seconds("stall_threshold", STALL_THRESHOLD)?,
+            metrics: env::get("metrics").filter(|address| ![c"", c"false"].contains(address)),
         })
     }
 }
 
+pub fn is_true(key: &str) -> bool {
+    env::get(key) == Some(c"true")
+}
+
+fn seconds(key: &str, default: f64) -> Checked<Duration> {
+    let read = |text: &CStr| {
+        let seconds = decimal(text.to_bytes()).filter(|seconds| SECONDS.contains(seconds));
+        seconds.ok_or_else(|| invalid(key, text.to_bytes(), &SECONDS))
+    };
+    env::get(key).map_or(Ok(default), read).map(Duration::from_secs_f64)
+}
+
 /// Lua writes the result of a division as `4.0`, so a fraction is cut off, as skynet does.
 fn whole_number(key: &str, text: &CStr, range: RangeInclusive<u64>) -> Checked<u64> {
-    let number = text.to_string_lossy().trim().parse::<f64>().ok().filter(|number| *number >= 0.0);
+    let number = decimal(text.to_bytes()).filter(|number| *number >= 0.0);
     number
         .map(|number| number as u64)
         .filter(|number| range.contains(number))
@@ -92,7 +118,7 @@ pub fn in_range(key: &str, value: i32, range: RangeInclusive<u64>) -> Checked<u6
         .ok_or_else(|| invalid(key, value.to_string().as_bytes(), &range))
 }
 
-fn invalid(key: &str, value: &[u8], range: &RangeInclusive<u64>) -> Vec<u8> {
+fn invalid(key: &str, value: &[u8], range: &RangeInclusive<impl std::fmt::Display>) -> Vec<u8> {
     join!("Invalid ", key, " ", value, format!(" , should be in [{},{}]", range.start(), range.end()))
 }
 

@@ -2,24 +2,27 @@
 
 use super::events::{self, SocketsAndTimers};
 use super::settings::{Basics, Checked, Extras};
-use super::{daemon, flush, signals, supervisor};
-use crate::base::text::{complain, join, split_at_any};
+use super::{crash, daemon, ending, flush, metrics, signals, supervisor};
+use crate::base::text::{join, split_at_any};
 use crate::base::{clock, os};
 use crate::memory::{CurrentHandle, MAIN_THREAD, heap};
 use crate::net::{poller, requests};
 use crate::sched;
 use crate::service::dispatch::{self, SCHEDULER};
-use crate::service::monitor::Monitor;
-use crate::service::{harbor, lifecycle, log, module, names, registry};
+use crate::service::{lifecycle, log, module, names, registry};
 use crate::timer;
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// The usual size for a pthread. Skynet's harbor service puts whole messages on the stack.
 const USUAL_STACK: u64 = 8 << 20;
+
+/// Until this is set, the main thread is busy launching and cannot end the node.
+pub(super) static BOOTED: AtomicBool = AtomicBool::new(false);
 
 /// The first step for every program, whether the threads are ours or its own.
 pub fn init() -> Checked<()> {
@@ -40,16 +43,12 @@ pub fn run(basics: &Basics, extras: &Extras) -> Checked<()> {
     }
     init()?;
     let starter = basics.pidfile.map(daemon::detach).transpose()?;
-    let monitors: &[Monitor] = Vec::from_iter((0..basics.threads).map(|_| Monitor::default())).leak();
-    let ran = boot(basics, extras, monitors).map(|threads| {
+    let ran = crash::with_alternate_stack(|| boot(basics, *extras)).map(|threads| {
+        BOOTED.store(true, Relaxed);
         starter.into_iter().for_each(daemon::Starter::report_success);
-        registry::wait_for_the_end();
-        end(extras.stop_timeout, monitors, threads);
+        ending::wait(extras.stop_timeout, threads);
     });
-    if let Some(pidfile) = basics.pidfile {
-        // Someone else may have removed it.
-        let _ = daemon::remove_pidfile(pidfile);
-    }
+    daemon::remove_own_pidfile();
     signals::release();
     ran
 }
@@ -61,10 +60,13 @@ fn stack_size() -> usize {
 }
 
 pub(super) fn spawn(name: String, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    std::thread::Builder::new().name(name).stack_size(stack_size()).spawn(work)
+    std::thread::Builder::new()
+        .name(name)
+        .stack_size(stack_size())
+        .spawn(|| crash::with_alternate_stack(work))
 }
 
-fn boot(basics: &Basics, extras: &Extras, monitors: &'static [Monitor]) -> Checked<Vec<JoinHandle<()>>> {
+fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
     let failed = |error| join!("Can't start the node : ", os::describe(error));
     heap::start_purging();
     registry::set_harbor(basics.harbor);
@@ -72,18 +74,30 @@ fn boot(basics: &Basics, extras: &Extras, monitors: &'static [Monitor]) -> Check
     dispatch::set_profiling(basics.profile);
     requests::init(extras.sockets);
     timer::open_alarm().and_then(|alarm| Ok(poller::watch_guest(alarm)?)).map_err(failed)?;
-    SCHEDULER.hire(monitors.len(), &SocketsAndTimers);
+    dispatch::hire(basics.threads, &SocketsAndTimers);
     let signal_pipe = signals::catch().map_err(failed)?;
-    spawn("skynet-monitor".into(), || supervisor::supervise(signal_pipe, monitors)).map_err(failed)?;
+    crash::install(basics.log_file().and_then(absolute));
+    spawn("skynet-monitor".into(), move || supervisor::supervise(signal_pipe, dispatch::workers(), &extras))
+        .map_err(failed)?;
+    if let Some(address) = extras.metrics {
+        let failed =
+            |error| join!("Can't serve metrics = \"", address.to_bytes(), "\" : ", os::describe(error));
+        metrics::serve(address.to_string_lossy().trim()).map_err(failed)?;
+    }
 
     launch_logger(basics)?;
-    bootstrap(basics.bootstrap).inspect_err(|_| give_up(extras))?;
+    bootstrap(basics.bootstrap).inspect_err(|_| give_up(&extras))?;
 
-    let workers = monitors.iter().enumerate();
-    let workers = workers
-        .map(|(index, monitor)| spawn(format!("skynet-w{index}"), move || dispatch::work(index, monitor)));
+    let workers =
+        (0..basics.threads).map(|index| spawn(format!("skynet-w{index}"), move || dispatch::work(index)));
     let watcher = std::iter::once_with(|| spawn("skynet-watcher".into(), || sched::watch(&SCHEDULER)));
-    workers.chain(watcher).collect::<io::Result<_>>().inspect_err(|_| give_up(extras)).map_err(failed)
+    workers.chain(watcher).collect::<io::Result<_>>().inspect_err(|_| give_up(&extras)).map_err(failed)
+}
+
+/// A service may change the working directory later.
+fn absolute(path: &CStr) -> Option<CString> {
+    let path = std::path::absolute(OsStr::from_bytes(path.to_bytes())).ok()?;
+    CString::new(path.as_os_str().as_bytes()).ok()
 }
 
 fn launch_logger(basics: &Basics) -> Checked<()> {
@@ -92,7 +106,7 @@ fn launch_logger(basics: &Basics) -> Checked<()> {
     let early_lines = log::take_early();
     let Some(logger) = logger else {
         // The stock logger fails without a word when it cannot open its file.
-        let file = basics.log_argument.filter(|_| name == b"logger");
+        let file = basics.log_file();
         let cause =
             file.and_then(|file| log::open_file(file.to_bytes()).err()).map(|cause| join!(cause, "\n"));
         return Err(join!(early_lines, cause.unwrap_or_default(), "Can't launch ", name, " service"));
@@ -121,39 +135,4 @@ fn bootstrap(line: &CStr) -> Checked<()> {
 fn give_up(extras: &Extras) {
     flush::log(Instant::now() + extras.stop_timeout);
     flush::sockets(Instant::now() + flush::GRACE, events::poll_once);
-}
-
-/// Waits for the services to finish, then for the log and the sockets.
-fn end(stop_timeout: Duration, monitors: &[Monitor], threads: Vec<JoinHandle<()>>) {
-    let logger_lives = || log::logger().and_then(registry::grab).is_some();
-    let deadline = Instant::now() + stop_timeout;
-    // Once only the logger is left it is dismissed, but if it died early the last one is another.
-    let finished = registry::wait_until_at_most(1, deadline)
-        && (logger_lives() || registry::wait_until_at_most(0, deadline));
-    if !finished {
-        let busy: Vec<_> = monitors
-            .iter()
-            .filter_map(Monitor::destination)
-            .map(|handle| format!(" :{handle:08x}"))
-            .collect();
-        let line = format!("error: Ending after stop_timeout, with services still running:{}", busy.concat());
-        if logger_lives() {
-            log::line(0, line)
-        } else {
-            complain(line)
-        }
-        lifecycle::dismiss_logger();
-    }
-    flush::log(deadline.max(Instant::now() + flush::GRACE));
-    let deadline = Instant::now() + flush::GRACE;
-    if !(finished && registry::wait_until_at_most(0, deadline)) {
-        // A stuck worker cannot be joined, and may yet use the harbor or a socket.
-        return flush::sockets(deadline, || {});
-    }
-    SCHEDULER.stop();
-    for thread in threads {
-        thread.join().expect("a panic aborts the process");
-    }
-    harbor::stop();
-    events::close_sockets();
 }

@@ -218,6 +218,10 @@ impl<M> Mailbox<M> {
         self.0.lock().state == State::Idle
     }
 
+    pub fn is_queued(&self) -> bool {
+        self.0.lock().state == State::Queued
+    }
+
     /// Messages waiting, apart from those that a turn has taken.
     pub fn len(&self) -> usize {
         self.0.lock().messages.len()
@@ -262,6 +266,20 @@ impl<M> Mailbox<M> {
             }
         }
         inner.wake()
+    }
+
+    /// Keeps any further turn from starting, for good. False while one is running.
+    pub fn freeze(&self) -> bool {
+        let mut inner = self.0.lock();
+        let running = inner.state == State::Running;
+        if !running {
+            inner.state = State::Running;
+        }
+        !running
+    }
+
+    pub fn for_each(&self, visit: impl FnMut(&M)) {
+        self.0.lock().messages.for_each(visit);
     }
 
     /// Asks for a turn, unless the mailbox is lent or has one coming.

@@ -4,6 +4,7 @@
 //! mailbox decides whether it is still the service that the holder meant.
 
 use super::Message;
+use super::kind::Kind;
 use super::module::{Callback, Instance};
 use crate::base::spin::SpinLock;
 use crate::sched::{Habit, Mailbox};
@@ -49,11 +50,17 @@ pub struct Details {
     pub message_log: Option<Arc<File>>,
     /// Left out of the count of living services.
     pub reserved: bool,
+    /// Has given the ONSTOP command.
+    pub awaited: bool,
+    pub launch_line: Box<[u8]>,
+    pub kind: Option<&'static Kind>,
+    /// The messages and processor time that have been added to its kind.
+    pub harvested: (u64, u64),
 }
 
 impl Context {
     /// Prepares a reused context for a new life.
-    pub(super) fn reset(&self, handle: u32, instance: Option<Instance>) {
+    pub(super) fn reset(&self, handle: u32, details: Details) {
         self.handle.store(handle, Relaxed);
         self.callback.set(None, std::ptr::null_mut());
         self.last_session.store(0, Relaxed);
@@ -63,7 +70,7 @@ impl Context {
             flag.store(false, Relaxed);
         }
         self.habit.forget();
-        self.details.lock().instance = instance;
+        *self.details.lock() = details;
     }
 
     #[inline(always)]
@@ -95,6 +102,11 @@ impl Context {
     /// No message is waiting or being read.
     pub fn is_idle(&self) -> bool {
         self.mailbox.is_idle()
+    }
+
+    /// Waiting for a worker.
+    pub fn is_queued(&self) -> bool {
+        self.mailbox.is_queued()
     }
 
     pub fn dispatched_messages(&self) -> u64 {

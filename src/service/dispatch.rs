@@ -1,15 +1,19 @@
 //! A service's turn: where services meet the scheduler.
 
 use super::message::Origin;
-use super::monitor::Monitor;
-use super::{Context, Message, harbor, lifecycle, log, message_log, socket_event};
+use super::monitor::{Activity, Monitor};
+use super::trace::{RECORDING, TurnRecord};
+use super::{Context, Message, census, harbor, lifecycle, log, message_log, socket_event};
 use crate::base::fifo::Fifo;
 use crate::base::machine::thread_word;
+use crate::base::os::ThreadProbe;
 use crate::memory::{CurrentHandle, heap};
-use crate::sched::{After, Habit, Meter, Scheduler, Task, Turn, Worker};
+use crate::sched::{After, Events, Habit, Meter, Scheduler, Task, Turn, Worker};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub static SCHEDULER: Scheduler<Context> = Scheduler::new();
+static WORKERS: OnceLock<Box<[Monitor]>> = OnceLock::new();
 static PROFILING: AtomicBool = AtomicBool::new(true);
 
 thread_word! {
@@ -29,11 +33,31 @@ pub fn is_profiling() -> bool {
     PROFILING.load(Relaxed)
 }
 
+/// Prepares for `count` threads to call [`work`].
+pub fn hire(count: usize, events: &'static dyn Events) {
+    WORKERS.get_or_init(|| (0..count).map(|_| Monitor::default()).collect());
+    SCHEDULER.hire(count, events);
+}
+
+/// Empty if the program brings its own threads.
+pub fn workers() -> &'static [Monitor] {
+    WORKERS.get().map_or(&[], |workers| workers)
+}
+
+/// The message that this thread is in, if it is a worker.
+pub fn current_activity() -> Option<Activity> {
+    CurrentWorker::get()?.equipment.activity()
+}
+
 /// Makes this thread worker `index`, until the scheduler stops.
-pub fn work(index: usize, monitor: &'static Monitor) {
+pub fn work(index: usize) {
+    let monitor = &workers()[index];
+    monitor.probe.get_or_init(ThreadProbe::current);
     // A worker may free long before it allocates, and freeing alone gets no tally.
     heap::thread_tally();
     let worker = Box::leak(Box::new(Worker::new(&SCHEDULER, index, monitor)));
+    // Never freed, like the rest of the scheduler; this keeps leak checkers quiet.
+    monitor.worker.store(std::ptr::from_mut(worker).cast(), Relaxed);
     CurrentWorker::set(Some(worker));
     worker.run();
     CurrentWorker::set(None);
@@ -67,10 +91,15 @@ impl Task for Context {
             return false;
         };
         let start = worker.meter.lap_start();
+        let traced = RECORDING.load(Relaxed).then(|| self.begin_record(&turn, start)).flatten();
         let budget = Worker::<Self>::turn_budget(turn.messages.len());
         let unread = self.serve(turn, worker.equipment, || {
             (worker.lap(), worker.meter.lap_start().wrapping_sub(start) < budget)
         });
+        if let Some(record) = traced {
+            let (end, messages) = (worker.meter.lap_start(), record.messages - unread.len() as u32);
+            worker.equipment.recorder.record(TurnRecord { end, messages, ..record });
+        }
         match self.mailbox.end_turn(unread) {
             After::Nothing => false,
             After::Schedule => true,
@@ -89,6 +118,20 @@ impl Task for Context {
 }
 
 impl Context {
+    #[cold]
+    fn begin_record(&self, turn: &Turn<Message>, start: u64) -> Option<TurnRecord> {
+        let first = turn.messages.front()?;
+        Some(TurnRecord {
+            start,
+            end: start,
+            kind: self.kind(),
+            service: self.handle(),
+            sender: first.source,
+            message_type: first.kind,
+            messages: turn.messages.len() as u32,
+        })
+    }
+
     /// Reads messages until `lap`, which gives each one's processor time, says to stop. Returns
     /// the rest.
     #[inline(always)]
@@ -101,12 +144,13 @@ impl Context {
         let Turn { mut messages, overload } = turn;
         let handle = self.handle();
         CurrentHandle::set(handle);
+        monitor.begin_turn(self);
         if let Some(backlog) = overload {
             report_overload(handle, backlog);
         }
         while let Some(message) = messages.pop() {
             self.unread.store(messages.len() as u32, Relaxed);
-            monitor.trigger(message.source, handle);
+            monitor.begin_message(&message);
             self.receive(message);
             let (cpu, go_on) = lap();
             self.cpu.store(self.cpu.load(Relaxed) + cpu, Relaxed);
@@ -115,7 +159,7 @@ impl Context {
                 break;
             }
         }
-        monitor.trigger(0, 0);
+        monitor.end_turn();
         messages
     }
 
@@ -157,6 +201,7 @@ impl Context {
     pub(super) fn leave_mailbox(&self, message: &Message) -> bool {
         match message.origin {
             Origin::Service | Origin::Envelope => {}
+            Origin::Timer => census::timer_arrives(message.due),
             Origin::Socket => socket_event::leave_mailbox(self, message),
             Origin::Farewell => drop(lifecycle::retire(self.handle())),
         }
@@ -168,7 +213,7 @@ impl Context {
 #[cold]
 pub(super) fn discard(message: Message) {
     match message.origin {
-        Origin::Service | Origin::Farewell => {}
+        Origin::Service | Origin::Timer | Origin::Farewell => {}
         Origin::Socket => socket_event::discard(&message),
         Origin::Envelope => harbor::discard(&message),
     }

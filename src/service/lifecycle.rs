@@ -1,9 +1,11 @@
 //! Launch, exit, and the end of the node.
 
+use super::context::Details;
 use super::dispatch::{discard, follow};
+use super::kind::Kind;
 use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Refusal, Removed};
-use super::{Context, Message, log, module, names, send};
+use super::{Context, Message, census, log, module, names, send, stop};
 use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
 use crate::base::fifo::Fifo;
 use crate::base::text::join;
@@ -23,7 +25,14 @@ pub struct Launched {
 pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let failed = |source, cause| log::line(source, join!("error: launch ", name, " FAILED", cause));
     let instance = module::query(name)?.create()?;
-    let context = match registry::enrol(instance) {
+    let text = argument.unwrap_or_default().to_bytes();
+    let details = Details {
+        instance: Some(instance),
+        launch_line: join!(name, if text.is_empty() { "" } else { " " }, text).into(),
+        kind: Some(Kind::of(name, text)),
+        ..Details::default()
+    };
+    let context = match registry::enrol(details) {
         Ok(context) => context,
         Err(refusal) => {
             instance.release();
@@ -40,7 +49,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let handle = context.handle();
     let started = instance.init(context, argument) == 0;
     if started {
-        log::line(handle, join!("LAUNCH ", name, " ", argument.unwrap_or_default().to_bytes()));
+        log::line(handle, join!("LAUNCH ", name, " ", text));
     } else {
         failed(handle, "");
         retire(handle);
@@ -130,13 +139,19 @@ fn count_down() {
 /// Runs once, on whichever thread dropped the last reference.
 #[cold]
 pub(super) fn clean_up(context: &'static Context) {
-    let details = std::mem::take(&mut *context.details.lock());
-    details.instance.inspect(|instance| instance.release());
+    context.instance().inspect(|instance| instance.release());
+    let mut details = std::mem::take(&mut *context.details.lock());
+    if census::is_on() {
+        census::harvest(context, &mut details);
+    }
     let mut mail = context.mailbox.drain();
     while let Some(message) = mail.pop() {
         if context.leave_mailbox(&message) {
             bounce(context.handle(), message);
         }
+    }
+    if details.awaited {
+        stop::forget(context.handle());
     }
     registry::recycle(context);
     if details.instance.is_some() && !details.reserved {

@@ -8,6 +8,7 @@ use super::{Context, Message, lifecycle};
 use crate::memory::CurrentHandle;
 use crate::sched::After;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 /// Borrows a runnable mailbox. No worker runs it until it is given back or found empty.
 pub fn borrow() -> Option<&'static Context> {
@@ -59,6 +60,25 @@ pub fn dispatch_all(context: &'static Context) {
     }
     follow(context, after);
     CurrentHandle::set(caller);
+}
+
+/// Stops a service for good, for a crash report. A turn that is running gets a moment to end.
+pub fn freeze(handle: u32) -> Option<&'static Context> {
+    /// Far longer than a turn, unless it is stuck or is the one that crashed.
+    const PATIENCE: Duration = Duration::from_millis(500);
+
+    let context = registry::candidate(handle).filter(|context| context.handle() == handle)?;
+    // Marks it as retired, so that the turn ends after its current message.
+    context.retired.store(true, Relaxed);
+    let deadline = Instant::now() + PATIENCE;
+    while !context.mailbox.freeze() && Instant::now() < deadline {
+        std::thread::yield_now();
+    }
+    Some(context)
+}
+
+pub fn peek(context: &Context, visit: impl FnMut(&Message)) {
+    context.mailbox.for_each(visit);
 }
 
 /// A mailbox with no service, already lent to the caller.

@@ -25,6 +25,8 @@ pub enum Origin {
     Socket,
     /// The payload is a real harbor envelope, which owns the message inside it.
     Envelope,
+    /// A timer whose lateness is being measured.
+    Timer,
     /// Not for the callback: the receiver exits once it has read what came before.
     Farewell,
 }
@@ -35,12 +37,14 @@ pub struct Message {
     pub session: i32,
     pub kind: u8,
     pub origin: Origin,
+    /// For `Origin::Timer`, its deadline as a `census::stamp`.
+    pub due: u32,
 }
 
 impl Message {
     #[inline(always)]
     pub fn new(kind: u8, source: u32, session: i32, payload: Block) -> Self {
-        Self { payload, source, session, kind, origin: Origin::Service }
+        Self { payload, source, session, kind, origin: Origin::Service, due: 0 }
     }
 
     #[inline(always)]

@@ -1,9 +1,11 @@
 //! Services: their life, their names, and the messages between them.
 
+pub mod census;
 pub mod context;
 pub mod dispatch;
 pub mod env;
 pub mod harbor;
+pub mod kind;
 pub mod lifecycle;
 pub mod loan;
 pub mod log;
@@ -19,6 +21,8 @@ pub mod registry;
 pub mod send;
 #[allow(unsafe_code)]
 pub mod socket_event;
+pub mod stop;
+pub mod trace;
 
 pub use context::Context;
 pub use message::Message;

@@ -1,37 +1,91 @@
-//! Notices a thread that stays in one message: skynet's endless-loop warning.
+//! What a dispatching thread is doing, for those who report on it, and skynet's endless-loop
+//! warning.
 //!
-//! Protocol: the dispatching thread stores the route and then raises the version. The checker
-//! warns only if the version has not moved since its last check, so the route it reads is at rest.
+//! Protocol: the thread stores the message's particulars and then raises the version. A reader
+//! trusts them only if the version has not moved since an earlier look, so they are at rest.
 
-use super::{log, registry};
+use super::trace::Recorder;
+use super::{Context, Message, log, registry};
+use crate::base::atomic_ref::AtomicRef;
+use crate::base::os::ThreadProbe;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicU32};
 
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Monitor {
-    /// The source above the destination, which is 0 between turns.
-    route: AtomicU64,
+    source: AtomicU32,
+    /// 0 between turns.
+    destination: AtomicU32,
+    session: AtomicI32,
+    kind: AtomicU8,
     version: AtomicU32,
     checked_version: AtomicU32,
+    /// Kept because a service that has exited can no longer be found by its handle.
+    context: AtomicRef<Context>,
+    /// Set for a worker.
+    pub probe: OnceLock<ThreadProbe>,
+    pub(super) worker: AtomicPtr<()>,
+    pub recorder: Recorder,
+}
+
+/// The message that a thread is in.
+#[derive(Clone, Copy)]
+pub struct Activity {
+    pub version: u32,
+    pub context: &'static Context,
+    pub source: u32,
+    pub session: i32,
+    pub kind: u8,
 }
 
 impl Monitor {
     #[inline(always)]
-    pub fn trigger(&self, source: u32, destination: u32) {
-        self.route.store(u64::from(source) << 32 | u64::from(destination), Relaxed);
+    pub(super) fn begin_turn(&self, context: &'static Context) {
+        self.context.store(Some(context));
+        self.destination.store(context.handle(), Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn begin_message(&self, message: &Message) {
+        self.source.store(message.source, Relaxed);
+        self.session.store(message.session, Relaxed);
+        self.kind.store(message.kind, Relaxed);
+        self.advance();
+    }
+
+    #[inline(always)]
+    pub(super) fn end_turn(&self) {
+        self.destination.store(0, Relaxed);
+    }
+
+    #[inline(always)]
+    fn advance(&self) {
         self.version.store(self.version.load(Relaxed).wrapping_add(1), Release);
     }
 
-    /// The service that the thread is running, if any.
-    pub fn destination(&self) -> Option<u32> {
-        Some(self.route.load(Relaxed) as u32).filter(|&handle| handle != 0)
+    /// For a program that dispatches by hand.
+    pub fn trigger(&self, source: u32, destination: u32) {
+        self.source.store(source, Relaxed);
+        self.destination.store(destination, Relaxed);
+        self.advance();
     }
 
+    pub fn activity(&self) -> Option<Activity> {
+        Some(Activity {
+            version: self.version.load(Acquire),
+            context: self.context.load().filter(|_| self.destination.load(Relaxed) != 0)?,
+            source: self.source.load(Relaxed),
+            session: self.session.load(Relaxed),
+            kind: self.kind.load(Relaxed),
+        })
+    }
+
+    /// Warns if the thread is in the same message as at the last check.
     pub fn check(&self) {
         let version = self.version.load(Acquire);
-        let route = self.route.load(Relaxed);
-        let (source, destination) = ((route >> 32) as u32, route as u32);
+        let (source, destination) = (self.source.load(Relaxed), self.destination.load(Relaxed));
         if self.checked_version.swap(version, Relaxed) == version && destination != 0 {
             flag_endless(destination);
             let version = version as i32;
@@ -47,5 +101,7 @@ impl Monitor {
 }
 
 pub fn flag_endless(handle: u32) {
-    registry::grab(handle).inspect(|context| context.endless.store(true, Relaxed));
+    if let Some(context) = registry::candidate(handle).filter(|context| context.handle() == handle) {
+        context.endless.store(true, Relaxed);
+    }
 }

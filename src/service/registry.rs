@@ -1,6 +1,6 @@
 //! Handles: which context answers to which number, and how many services are alive.
 
-use super::module::Instance;
+use super::context::Details;
 use super::{Context, lifecycle};
 use crate::base::directory::{Directory, Editor};
 use parking_lot::{Condvar, Mutex};
@@ -104,7 +104,7 @@ pub(super) enum Refusal {
 }
 
 /// Gives a new service its handle. It is reachable at once, and inside its first turn.
-pub(super) fn enrol(instance: Instance) -> Result<&'static Context, Refusal> {
+pub(super) fn enrol(details: Details) -> Result<&'static Context, Refusal> {
     let mut book = BOOK.lock();
     if book.closed {
         return Err(Refusal::NodeEnding);
@@ -114,7 +114,7 @@ pub(super) fn enrol(instance: Instance) -> Result<&'static Context, Refusal> {
         book.editor.recycle(context);
         return Err(Refusal::NoHandleLeft);
     };
-    context.reset(local_handle(number), Some(instance));
+    context.reset(local_handle(number), details);
     context.mailbox.open(context.handle());
     book.living += 1;
     Ok(context)
@@ -123,7 +123,7 @@ pub(super) fn enrol(instance: Instance) -> Result<&'static Context, Refusal> {
 /// A context with no service and no place in the directory, inside its first turn.
 pub(super) fn unlisted(handle: u32) -> &'static Context {
     let context = BOOK.lock().editor.obtain();
-    context.reset(handle, None);
+    context.reset(handle, Details::default());
     context.mailbox.open(UNLISTED);
     context
 }

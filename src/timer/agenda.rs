@@ -1,4 +1,4 @@
-//! Timers grouped by deadline. Deadlines fall on whole ticks, so there are few groups, and a
+//! Timers grouped by deadline. Deadlines fall on a grid, so there are few groups, and a
 //! tree of them beats a wheel: nothing cascades, and a long wait costs no steps.
 
 use std::collections::BTreeMap;
@@ -35,11 +35,11 @@ impl Agenda {
     }
 
     /// In deadline and then creation order.
-    pub fn into_order(self) -> impl Iterator<Item = Timer> {
-        self.0.into_values().flat_map(|mut timers| {
+    pub fn into_order(self) -> impl Iterator<Item = (u64, Timer)> {
+        self.0.into_iter().flat_map(|(deadline, mut timers)| {
             // A group is one sorted run from each shard, and this sort merges runs.
             timers.sort_by_key(|timer| timer.created);
-            timers
+            timers.into_iter().map(move |timer| (deadline, timer))
         })
     }
 }
@@ -71,7 +71,7 @@ mod tests {
                 let mut due = Agenda::new();
                 let earliest = shards.iter_mut().filter_map(|shard| shard.move_due(now, &mut due)).min();
                 model.sort_by_key(|entry| entry.0);
-                let expected: Vec<_> = model.extract_if(.., |entry| entry.0 <= now).map(|entry| entry.1).collect();
+                let expected: Vec<_> = model.extract_if(.., |entry| entry.0 <= now).collect();
                 prop_assert_eq!(due.into_order().collect::<Vec<_>>(), expected);
                 prop_assert_eq!(earliest, model.first().map(|entry| entry.0));
             }

@@ -9,10 +9,10 @@
 
 mod agenda;
 
-use crate::base::clock::{self, CENTISECOND, SECOND};
+use crate::base::clock::{self, CENTISECOND, MICROSECOND, SECOND};
 use crate::base::spin::SpinLock;
-use crate::service::message::PTYPE_RESPONSE;
-use crate::service::{Message, send};
+use crate::service::message::{Origin, PTYPE_RESPONSE};
+use crate::service::{Message, census, send};
 use agenda::{Agenda, Timer};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
@@ -25,6 +25,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 /// Guessed: one for each worker of a large machine. More threads than that share.
 const SHARDS: usize = 64;
 const NEVER: u64 = u64::MAX;
+/// Millisecond deadlines are rounded up to this, so that close ones share a wake-up. It adds
+/// 125 µs to the median lateness, an eighth of what is promised.
+const FINE_GRID: u64 = 250 * MICROSECOND;
+const YEAR: u64 = 366 * 24 * 3600 * SECOND;
+/// A fifth of what the clock can hold.
+pub const MOST_SKIPPED_YEARS: u64 = 100;
 
 static AGENDAS: [CachePadded<SpinLock<Agenda>>; SHARDS] =
     [const { CachePadded::new(SpinLock::new(Agenda::new())) }; SHARDS];
@@ -54,10 +60,30 @@ pub fn open_alarm() -> io::Result<BorrowedFd<'static>> {
 /// it answers now, and is false if there is no such service.
 pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
     let Ok(ticks @ 1..) = u64::try_from(centiseconds) else {
-        return fire(handle, session);
+        return fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
     };
     add(handle, session, |now| (now / CENTISECOND + ticks).saturating_mul(CENTISECOND));
     true
+}
+
+/// Answers `session` once `span` nanoseconds have passed, and never sooner.
+pub fn after(handle: u32, session: i32, span: u64) {
+    if span == 0 {
+        fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
+    } else {
+        add(handle, session, |now| {
+            now.saturating_add(span).checked_next_multiple_of(FINE_GRID).unwrap_or(NEVER)
+        });
+    }
+}
+
+/// Moves the clock ahead, and fires the timers that it passes. False if that is too far.
+pub fn fast_forward(centiseconds: u64) -> bool {
+    let _expiring = EXPIRING.lock();
+    let skipped = clock::skip(centiseconds.saturating_mul(CENTISECOND), MOST_SKIPPED_YEARS * YEAR);
+    // These timers are not late.
+    fire_due(false);
+    skipped
 }
 
 #[inline]
@@ -75,21 +101,18 @@ fn add(handle: u32, session: i32, deadline_from: impl FnOnce(u64) -> u64) {
     }
 }
 
-fn fire(handle: u32, session: i32) -> bool {
-    send::post(handle, Message::empty(PTYPE_RESPONSE, 0, session)).is_ok()
+fn fire(handle: u32, message: Message) -> bool {
+    send::post(handle, message).is_ok()
 }
 
 /// Brings the alarm forward to `deadline`, unless it is set sooner. Setting it also silences it.
 #[cold]
 fn arm(deadline: u64) {
-    /// Later deadlines are approached in steps, since the kernel's own range is limited.
-    const FURTHEST: u64 = 365 * 24 * 3600 * SECOND;
-
     let _arming = ARMING.lock();
     let earliest = EARLIEST.fetch_min(deadline, Relaxed).min(deadline);
     if let Some(alarm) = ALARM.get() {
-        // A wait of zero would turn the alarm off.
-        let wait = earliest.saturating_sub(clock::uptime()).clamp(1, FURTHEST);
+        // A wait of zero would turn the alarm off, and the kernel's range is limited.
+        let wait = earliest.saturating_sub(clock::uptime()).clamp(1, YEAR);
         let once = Itimerspec {
             it_interval: Timespec::default(),
             it_value: Timespec { tv_sec: (wait / SECOND) as _, tv_nsec: (wait % SECOND) as _ },
@@ -102,6 +125,10 @@ fn arm(deadline: u64) {
 /// Sends the messages of the timers that are due, in deadline and then creation order.
 pub fn expire() {
     let _expiring = EXPIRING.lock();
+    fire_due(census::is_on());
+}
+
+fn fire_due(measured: bool) {
     let arming = ARMING.lock();
     EARLIEST.store(NEVER, Relaxed);
     drop(arming);
@@ -109,7 +136,9 @@ pub fn expire() {
     let mut due = Agenda::new();
     let earliest = AGENDAS.iter().filter_map(|agenda| agenda.lock().move_due(now, &mut due)).min();
     arm(earliest.unwrap_or(NEVER));
-    for timer in due.into_order() {
-        fire(timer.handle, timer.session);
+    let origin = if measured { Origin::Timer } else { Origin::Service };
+    for (deadline, timer) in due.into_order() {
+        let due = census::stamp(deadline.wrapping_sub(clock::skipped()));
+        fire(timer.handle, Message { origin, due, ..Message::empty(PTYPE_RESPONSE, 0, timer.session) });
     }
 }

@@ -1,0 +1,85 @@
+//! Looking at services from outside, for reports. Nothing here takes a reference, so a reporting
+//! thread never ends up running a service's `_release`.
+
+use super::context::Details;
+use super::kind::Kind;
+use super::{Context, registry};
+use crate::base::clock::{self, MICROSECOND};
+use crate::base::text::join;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Set if figures are being collected. It is told how late each timer reaches its callback, in
+/// nanoseconds.
+static ON_TIMER: OnceLock<Box<dyn Fn(u64) + Send + Sync>> = OnceLock::new();
+
+pub fn begin(on_timer: impl Fn(u64) + Send + Sync + 'static) {
+    ON_TIMER.get_or_init(|| Box::new(on_timer));
+}
+
+pub fn is_on() -> bool {
+    ON_TIMER.get().is_some()
+}
+
+/// An uptime in the 32 bits that a message has to spare. It wraps after 71 minutes.
+pub fn stamp(uptime: u64) -> u32 {
+    (uptime / MICROSECOND) as u32
+}
+
+pub(super) fn timer_arrives(due: u32) {
+    ON_TIMER
+        .get()
+        .inspect(|report| report(u64::from(stamp(clock::real_uptime()).wrapping_sub(due)) * MICROSECOND));
+}
+
+pub struct Sample {
+    pub handle: u32,
+    pub kind: &'static Kind,
+    pub waiting: usize,
+    pub socket_backlog: usize,
+    /// Since the last harvest.
+    pub messages: u64,
+    pub cpu: u64,
+}
+
+/// Adds what a service has done since the last call to its kind, so a kind's totals only rise.
+pub(super) fn harvest(context: &Context, details: &mut Details) -> Option<(&'static Kind, u64, u64)> {
+    let kind = details.kind?;
+    let now = (context.dispatched_messages(), context.cpu_nanoseconds());
+    let before = std::mem::replace(&mut details.harvested, now);
+    let (messages, cpu) = (now.0 - before.0, now.1 - before.1);
+    kind.messages.fetch_add(messages, Relaxed);
+    kind.cpu.fetch_add(cpu, Relaxed);
+    Some((kind, messages, cpu))
+}
+
+/// Harvests every service.
+pub fn take() -> Vec<Sample> {
+    let sample = |handle| {
+        let context = registry::candidate(handle)?;
+        let mut details = context.details.lock();
+        let (kind, messages, cpu) =
+            (context.handle() == handle).then(|| harvest(context, &mut details))??;
+        drop(details);
+        let (waiting, socket_backlog) = (context.waiting_messages(), context.socket_backlog.load(Relaxed));
+        Some(Sample { handle, kind, waiting, socket_backlog, messages, cpu })
+    };
+    registry::handles().into_iter().filter_map(sample).collect()
+}
+
+impl Context {
+    /// The handle, with the module and arguments that it was launched with.
+    pub fn describe(&self) -> Vec<u8> {
+        let address = format!(":{:08x}", self.handle());
+        self.with_launch_line(|line| join!(address, " (", line, ")"))
+    }
+
+    /// Allocates nothing, for a crash report.
+    pub fn with_launch_line<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
+        read(&self.details.lock().launch_line)
+    }
+
+    pub fn kind(&self) -> Option<&'static Kind> {
+        self.details.lock().kind
+    }
+}
