@@ -25,7 +25,9 @@ dist-centos7: $(CENTOS7_CC)
 test-centos7: dist-centos7
 	CC=$(CENTOS7_CC) python3 tools/tests/run_install.py --wrapper '$(CENTOS7_LOADER)' \
 		--tarball $(CENTOS7_BUILD)/libskynet-*.tar.gz --lua $(CENTOS7_BUILD)/lua
-	CC=$(CENTOS7_CC) python3 c-tests/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --wrapper '$(CENTOS7_LOADER)'
+	CC=$(CENTOS7_CC) python3 c-tests/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --no-replay \
+		--wrapper '$(CENTOS7_LOADER)'
+	CC=$(CENTOS7_CC) CXX= python3 c-tests/abi/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --wrapper '$(CENTOS7_LOADER)'
 
 # Needs Debian's gcc-aarch64-linux-gnu, g++-aarch64-linux-gnu and qemu-user. The Rust is the newest
 # for which conda-forge has this target's standard library. It is one release older than Cargo.toml
@@ -46,4 +48,6 @@ test-aarch64: $(AARCH64_RUST)/bin/cargo
 		RUST_TARGET=aarch64-unknown-linux-gnu BUILD_DIR=$(AARCH64_BUILD) \
 		CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/aarch64 CARGO_FLAGS=--ignore-rust-version
 	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ python3 c-tests/run.py --build $(AARCH64_BUILD)/$(ALLOC) \
+		--no-replay --wrapper 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
+	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ python3 c-tests/abi/run.py --build $(AARCH64_BUILD)/$(ALLOC) \
 		--wrapper 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
