@@ -8,7 +8,7 @@ from typing import Literal
 
 from model import Settings
 
-Engine = Literal["static", "shared", "c-core", "tokio", "limit"]
+Engine = Literal["static", "shared", "built-in", "c-core", "tokio", "limit"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ VARIANTS = [
     Variant("shared", "shared"),
     Variant("ours-64", "static", settings={"thread": 64}),
     Variant("ours-2", "static", settings={"thread": 2}),
+    Variant("built-in", "built-in"),
     Variant("default", "c-core"),
     *(
         Variant("best", "c-core", f"{count}w", {"thread": count, "profile": "false"})
@@ -49,6 +50,7 @@ CORES = {
     "shared": "the same from libskynet.so",
     "ours-64": "ours with thread = 64",
     "ours-2": "ours with thread = 2",
+    "built-in": "build/skynet with its own Lua layer, on default settings",
     "default": "the tree's C core on default settings",
     "best": "the C core with profiling off and the best of "
     + ", ".join(f"{count}w" for count in _BEST_WORKER_COUNTS)

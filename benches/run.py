@@ -81,14 +81,20 @@ def raise_file_limit() -> int:
     return hard
 
 
+def needs_tree(row: Row, variant: Variant) -> bool:
+    if row.node.language == "lua":
+        return variant.engine != "built-in"
+    return variant.engine == "c-core"
+
+
 def runnable_variants(row: Row, options: argparse.Namespace, file_limit: int) -> list[Variant]:
     """Raises Skip if there are none."""
     variants = [each for each in VARIANTS if each.core in row.cores and each.core in options.cores]
     if not variants:
         raise Skip("it runs on none of the chosen cores")
     if options.tree is None:
-        variants = [each for each in variants if each.engine != "c-core"]
-        if row.node.language == "lua" or not variants:
+        variants = [each for each in variants if not needs_tree(row, each)]
+        if not variants:
             raise Skip("it needs --tree")
     files = int(row.client.settings.get("connections", 0)) + SPARE_FILES if row.client else 0
     if files > file_limit:

@@ -82,13 +82,11 @@ class Stage:
             **settings,
             "start": program.name,
             "luaservice": f"./service/?.lua;{BENCHES}/lua/?.lua",
-            "lualoader": "./lualib/loader.lua",
             "lua_path": f"./lualib/?.lua;{BENCHES}/lua/?.lua",
-            "lua_cpath": "./luaclib/?.so",
         }
 
     def _executable(self, engine: Engine) -> Path:
-        if self.tree is None:
+        if self.tree is None or engine == "built-in":
             executable = self._build / ("skynet-shared" if engine == "shared" else "skynet")
             if not executable.is_file():
                 raise StageError(f"{executable} is missing; run make first")

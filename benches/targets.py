@@ -80,6 +80,7 @@ class Bound:
 
 
 _BASIC_SHAPES = r"c/(?!payload).*"
+_BUILT_IN_MESSAGING = r"built-in/(pair|hub|rooms).*"
 
 _NAMED_TARGETS: list[Ratio | Bound] = [
     Ratio("C messaging", "c/.*", "mean", 3, "best"),
@@ -92,6 +93,11 @@ _NAMED_TARGETS: list[Ratio | Bound] = [
     Ratio("Stock Lua messaging", "lua/.*", "mean", 2, "default"),
     Ratio("Stock Lua messaging", "lua/.*", "worst", 1.5, "default"),
     Ratio("Stock Lua messaging", "lua/.*", "mean", 1.2, "best"),
+    Ratio("Built-in Lua calls and broadcasts", _BUILT_IN_MESSAGING, "mean", 4, "default"),
+    Ratio("Built-in Lua calls and broadcasts", _BUILT_IN_MESSAGING, "worst", 3, "default"),
+    Ratio("Built-in Lua launches", "built-in/launch", "worst", 2.5, "default"),
+    Ratio("Memory of an idle built-in Lua service", "built-in/idle-service", "worst", 1, "default"),
+    Ratio("Built-in Lua echo, 200 connections", "built-in/echo-200", "worst", 1.5, "default"),
     Ratio("Launch and exit", "core/launch", "worst", 2, "best"),
     Ratio("Timers for each processor second", "core/timers", "worst", 3, "best"),
     Ratio("Memory of an idle C service", "core/idle-service", "worst", 4, "default"),

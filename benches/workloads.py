@@ -14,6 +14,7 @@ from model import Metric, Program, Row
 GROUP_TITLES = {
     "c": "C messaging",
     "lua": "Stock Lua messaging",
+    "built-in": "The built-in Lua layer",
     "core": "Launches, names, timers, logs and memory",
     "net": "Sockets",
     "latency": "Latency",
@@ -33,6 +34,7 @@ PACKET_BYTES = 64
 # A service for each connection, up to this many; more would measure Lua's start-up and memory.
 MAX_AGENTS = 200
 WITH_LIMIT = ("ours", "default", "best", "limit")
+BUILT_IN = ("built-in", "default")
 
 
 def c(name: str, **settings: int | str) -> Program:
@@ -135,12 +137,26 @@ def threads(name: str, node: Program, client: Program | None = None) -> Row:
     return Row(name, node, client, cores=("ours-64", "ours-2"))
 
 
+def built_in(row: Row) -> Row:
+    """The same Lua source on the built-in layer, beside stock skynet on default settings."""
+    name = row.name.partition("/")[2]
+    return replace(row, name=f"built-in/{name}", cores=BUILT_IN)
+
+
 def under_load(services: int, work_us: int) -> Program:
     return replace(rings(services, 1, work_us=work_us), name="lateness")
 
 
 # fmt: off
 # ruff: noqa: E501
+LUA_MESSAGING = [
+    Row("lua/pair", calls(1, 1)),
+    Row("lua/pairs-100", calls(100, 100)),
+    Row("lua/pairs-2500", calls(2_500, 2_500), length=2),
+    Row("lua/hub-100", calls(100, 1)),
+    Row("lua/rooms-20x25", lua("rooms", services=20, members=25, tokens=4)),
+]
+
 ROWS = [
     messaging("c/pair", rings(1, 2)),
     messaging("c/pairs-100", rings(100, 2)),
@@ -153,11 +169,12 @@ ROWS = [
     messaging("c/payload-1k", rings(10, 2, payload=1024)),
     messaging("c/payload-64k", rings(10, 2, payload=65536)),
 
-    Row("lua/pair", calls(1, 1)),
-    Row("lua/pairs-100", calls(100, 100)),
-    Row("lua/pairs-2500", calls(2_500, 2_500), length=2),
-    Row("lua/hub-100", calls(100, 1)),
-    Row("lua/rooms-20x25", lua("rooms", services=20, members=25, tokens=4)),
+    *LUA_MESSAGING,
+
+    *map(built_in, LUA_MESSAGING),
+    Row("built-in/launch", lua("launches", services=4), cores=BUILT_IN),
+    Row("built-in/idle-service", lua("footprint", services=2_000), metrics=(BYTES_EACH,), cores=BUILT_IN),
+    replace(echo("built-in/echo-200", "lua", 200), cores=BUILT_IN),
 
     Row("core/launch", c("launches", services=4, tokens=8, names=0)),
     Row("core/launch-named", c("launches", services=4, tokens=8, names=1_000)),
