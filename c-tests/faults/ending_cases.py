@@ -21,8 +21,8 @@ STATUS = {"abort": 0, "bootstrap": 1, "sigterm": -signal.SIGTERM, "sigint": -sig
 DEFAULT_STOP_TIMEOUT = 30
 # Shorter than the default stop_timeout, which must not be what ends these nodes.
 PROMPTLY = 20
-# After a signal the log has under a second, which on a loaded machine is too little for more.
-LINES_BEFORE_A_SIGNAL = 5_000
+# After a signal or stop_timeout the log has under a second: too little for more, under load.
+FEW_LINES = 5_000
 LINES = 100_000
 # More than the kernel takes for a peer that is not reading.
 UNSENT_BYTES = 8 << 20
@@ -37,10 +37,10 @@ def start(rig: Rig, ending: str, settings: Settings) -> testkit.Node:
 
 def end_with_lines(rig: Rig, ending: str, settings: Settings) -> str:
     """Returns the log, which has every line in order."""
-    if ending.startswith("sig"):
+    hurried = ending.startswith("sig") or "stop_timeout" in settings
+    if hurried:
         rig.need_native_speed()
-    few = ending.startswith("sig") or rig.wrapper or "stop_timeout" in settings
-    lines = LINES_BEFORE_A_SIGNAL if few else LINES
+    lines = FEW_LINES if hurried or rig.wrapper else LINES
     with start(rig, ending, {"lines": lines, **settings}) as node:
         expect(node.wait(PROMPTLY), STATUS[ending])
     log = (rig.folder / "log").read_text()

@@ -27,18 +27,18 @@ CASE(peer_that_ends_with_our_data_queued_gives_one_close) {
 // Kept on purpose. cloudwu/skynet#1358, cloudwu/skynet#1609, cloudwu/skynet#2047
 CASE(descriptor_stays_after_eof_until_the_owner_closes) {
     enum { LINKS = 50 };
-    int ids[LINKS], baseline = open_descriptors();
+    int ids[LINKS], baseline = open_sockets();
     for (int i = 0; i < LINKS; i++) {
         struct link link = open_link();
         ids[i] = link.id;
         close(link.peer);
         require(next_event_is(&script, SKYNET_SOCKET_TYPE_CLOSE, link.id), "the peer's close");
     }
-    check(open_descriptors() == baseline + LINKS, "each descriptor waits for its owner");
+    check(open_sockets() == baseline + LINKS, "each descriptor waits for its owner");
     for (int i = 0; i < LINKS; i++) {
         skynet_socket_close(script.context, ids[i]);
     }
-    CHECK_EVENTUALLY(open_descriptors() == baseline, "the count returns to its baseline");
+    CHECK_EVENTUALLY(open_sockets() == baseline, "the count returns to its baseline");
 }
 
 // Kept on purpose. cloudwu/skynet#371, cloudwu/skynet#1083

@@ -36,12 +36,13 @@ static inline long heap_bytes(void) {
     return counted > 0 ? counted : (long)glibc.uordblks + glibc.hblkhd;
 }
 
-static inline int open_descriptors(void) {
+static inline int open_sockets(void) {
     int count = 0;
     DIR *folder = opendir("/proc/self/fd");
     require(folder != NULL, "opening /proc/self/fd");
-    while (readdir(folder)) {
-        count++;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        struct stat status;
+        count += fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && S_ISSOCK(status.st_mode);
     }
     closedir(folder);
     return count;

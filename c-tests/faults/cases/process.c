@@ -76,7 +76,7 @@ STAGE(echo_once) {
 
 // Closes each descriptor whose name holds the setting `kind`, and then carries on as usual.
 STAGE(close_core_descriptors) {
-    enum { ABOVE_ALL_IN_USE = 64 };
+    enum { ABOVE_ALL_IN_USE = 64, SECONDS_TO_NOTICE = 10 };
     int closed = 0;
     set_limit(RLIMIT_CORE, 0);
     for (int fd = STDERR_FILENO + 1; fd < ABOVE_ALL_IN_USE; fd++) {
@@ -87,6 +87,9 @@ STAGE(close_core_descriptors) {
         }
     }
     require(closed > 0, "finding a descriptor to close");
-    skynet_command(script.context, "TIMEOUT", "100");
-    await_message(&script);
+    // Time for the monitor, which looks every 5 s, to notice before the node ends.
+    for (int second = 0; second < SECONDS_TO_NOTICE; second++) {
+        skynet_command(script.context, "TIMEOUT", "100");
+        await_message(&script);
+    }
 }

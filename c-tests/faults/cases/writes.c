@@ -36,7 +36,8 @@ CASE(udp_socket_sends_as_soon_as_it_is_made) {
     enum { SOCKETS = 500 };
     int peer = bound_socket(LOOPBACK, SOCK_DGRAM, "peer"), arrived = 0;
     for (int i = 0; i < SOCKETS; i++) {
-        int id = skynet_socket_udp(script.context, LOOPBACK, 0);
+        // On the peer's own address, SO_REUSEADDR would let it be given the peer's port.
+        int id = skynet_socket_udp(script.context, "127.0.0.2", 0);
         skynet_socket_udp_connect(script.context, id, LOOPBACK, local_port(peer));
         write_pattern(id, 0, 1);
         arrived += peer_reads_pattern(peer, 1);
