@@ -25,6 +25,8 @@ _ALWAYS_VARYING: Sequence[Mask] = (
     (r"^error: ", ""),
     # Whether these appear before the node is stopped is a matter of timing.
     (r"^(KILL self|May overload.*|A message from .* maybe in an endless loop.*)$", ""),
+    # Only our core explains a long callback.
+    (r"^stall: .*", ""),
     (r"^(<TRACE \S+>) \d+", r"\1 TIME"),
 )
 

@@ -19,7 +19,7 @@ scenario.run(function()
 
 	socket.start(server)
 	check("everything arrives", #socket.read(server, loopback.OVERFLOW_SIZE), loopback.OVERFLOW_SIZE)
-	-- v1.0 has no STAT, warns on every write and never reports the drain. Ours follows master there.
+	-- v1.0 has no STAT, warns on every write and never reports the drain.
 	if skynet.stat then
 		scenario.await(function() return sizes[#sizes] == 0 end)
 		for i, kibibytes in ipairs(sizes) do
