@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import random
 import sys
 from pathlib import Path
 
@@ -11,10 +10,10 @@ STRESS_DIR = Path(__file__).resolve().parent
 sys.path += [str(STRESS_DIR.parent), str(STRESS_DIR.parents[1] / "tools")]
 
 
-def seeded_parser(description: str | None) -> argparse.ArgumentParser:
+def seeded_parser(description: str | None, default_seed: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--build", type=Path, required=True, help="such as build/jemalloc")
-    parser.add_argument("--seed", type=int, default=random.randrange(10**9), help="default: random")
+    parser.add_argument("--seed", type=int, default=default_seed)
     return parser
 
 

@@ -1,6 +1,9 @@
-// Misuses a payload that the core allocated, as the setting `fault` says, so that memcheck.py can
+// Misuses payloads that the core allocated, as the setting `fault` says, so that memcheck.py can
 // show that such faults are caught.
 #include "scenario.h"
+
+// A stale pointer in a mailbox or on a stack can hide the last few leaks.
+enum { PAYLOADS = 100 };
 
 static char *volatile payload;
 
@@ -11,11 +14,7 @@ static void keep_payload(UNUSED struct actor *self, struct message *message) {
 
 static struct actor keeper = {.label = "keeper", .on_message = keep_payload};
 
-void scenario(void) {
-    const char *fault = skynet_command(script.context, "GETENV", "fault");
-    launch(&keeper);
-    send_text(&script, &keeper, 0, "text");
-    settle(&keeper);
+static void misuse_payload(const char *fault) {
     if (strcmp(fault, "overrun") == 0) {
         payload[sizeof "text"] = 0;
     }
@@ -25,5 +24,14 @@ void scenario(void) {
     if (strcmp(fault, "use_after_free") == 0) {
         trace("%d", *payload);
     }
-    payload = NULL;
+}
+
+void scenario(void) {
+    const char *fault = skynet_command(script.context, "GETENV", "fault");
+    launch(&keeper);
+    for (int i = 0; i < PAYLOADS; i++) {
+        send_text(&script, &keeper, 0, "text");
+        settle(&keeper);
+        misuse_payload(fault);
+    }
 }

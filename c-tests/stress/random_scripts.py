@@ -29,7 +29,7 @@ Case = tuple[str, Callable[[], None]]
 # One generation for each set of close rules.
 MODELLED = {"v1.8": "half-close", "v1.4": "full close"}
 SOCKET_WORKERS = ["1", "2", "8"]
-# About ten seconds in all.
+# A script takes a fraction of a second.
 DEFAULT_SCRIPTS = 20
 
 
@@ -74,7 +74,7 @@ def tree_cases(tree: Path, seeds: range, scratch: Path) -> Iterator[Case]:
 
 
 def main() -> int:
-    parser = seeded_parser(__doc__)
+    parser = seeded_parser(__doc__, default_seed=1)
     parser.add_argument("--tree", type=Path, help="a built skynet tree to compare with")
     parser.add_argument("--scripts", type=positive, default=DEFAULT_SCRIPTS, help="of each kind")
     arguments = parser.parse_args()

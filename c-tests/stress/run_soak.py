@@ -136,7 +136,7 @@ def allow_descriptors(needed: int) -> None:
 
 
 def main() -> int:
-    parser = seeded_parser(__doc__)
+    parser = seeded_parser(__doc__, default_seed=random.randrange(10**9))
     parser.add_argument("--seconds", type=positive, default=60, help="for all worker counts")
     parser.add_argument("--workers", type=positive, nargs="+", default=WORKERS)
     parser.add_argument("--connections", type=positive, default=CONNECTIONS, help="in each round")

@@ -179,7 +179,9 @@ class Stream(Socket):
         actions = [self.shutdown, self.check_held]
         # Before v1.4 the core does not watch a socket that it does not read, and EOF discards.
         modern = "PAUSE" in self.script.features
-        if modern or self.started:
+        # Without half-close, the size of the reads decides whether a read or a write meets a reset.
+        either_meets_it = self.high and self.unread and not self.script.half_close
+        if (modern or self.started) and not either_meets_it:
             actions.append(self.peer_resets)
         if self.high:
             actions += [self.peer_reads] * 2
