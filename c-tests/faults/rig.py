@@ -15,6 +15,8 @@ import testkit
 CASES_DIR = Path(__file__).resolve().parent / "cases"
 # The script of cases/faults.h, with a logger whose lines it can read.
 SCRIPTED = {"bootstrap": "actor script", "logservice": "actor", "logger": "logger"}
+# The C library would translate error texts, and a backtrace takes a wrapper many seconds.
+_ENVIRONMENT = {"LC_ALL": "C", "RUST_BACKTRACE": "0"}
 
 Settings = Mapping[str, testkit.Setting]
 
@@ -41,8 +43,7 @@ class Rig:
 
     def start(self, prefix: Sequence[str] = (), preload: Path | None = None) -> testkit.Node:
         """Starts a node on the last `configure`. `prefix` is a command that ends by running it."""
-        # Error texts come from the C library, which would translate them.
-        env = {"LC_ALL": "C", **({"LD_PRELOAD": str(preload)} if preload else {})}
+        env = {**_ENVIRONMENT, **({"LD_PRELOAD": str(preload)} if preload else {})}
         command = [*prefix, *self.wrapper, self.executable, "config"]
         return testkit.Node(command, self.folder, env=env)
 
