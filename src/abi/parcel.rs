@@ -78,7 +78,7 @@ impl Parcel {
         };
         let session = message.session;
         let sent = match destination {
-            0 => only_takes_a_session(context, message),
+            0 => only_takes_a_session(context, message.payload),
             _ => send::send(destination, message),
         };
         if sent { session } else { FAILED }
@@ -102,8 +102,8 @@ fn refused(cause: &str) -> c_int {
 }
 
 /// An empty message to address 0 is how a service asks for a new session.
-fn only_takes_a_session(context: Option<&Context>, message: Message) -> bool {
-    let empty = message.payload.as_ptr().is_null();
+fn only_takes_a_session(context: Option<&Context>, payload: Block) -> bool {
+    let empty = payload.as_ptr().is_null();
     if !empty {
         log::line(context.map_or(0, Context::handle), "error: Destination address can't be 0");
     }

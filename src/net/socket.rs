@@ -309,7 +309,14 @@ impl Socket {
     pub fn warn_sender(&self, sender: u32) {
         if self.queue.bytes() > FIRST_WARNING && dialect::has(SKYNET_DIALECT_WARN_SENDER) {
             let kibibytes = (self.queue.bytes() / 1024) as c_int;
-            socket_event::deliver(sender, SKYNET_SOCKET_TYPE_WARNING, self.id, kibibytes, Body::Text(b""));
+            socket_event::deliver_from(
+                sender,
+                sender,
+                SKYNET_SOCKET_TYPE_WARNING,
+                self.id,
+                kibibytes,
+                Body::Text(b""),
+            );
         }
     }
 

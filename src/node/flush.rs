@@ -21,23 +21,20 @@ pub fn help_logger() {
 /// Waits until the logger has read what is in its mailbox now, for as long as it keeps reading
 /// and at most until `deadline`. Lines that are left behind are counted on stderr.
 pub fn log(deadline: Instant) {
-    let Some(logger) = log::logger().and_then(registry::grab) else {
+    let finished = log::bookmark();
+    // Without a reference, which would keep a logger that exits from passing the bookmark.
+    let Some(logger) = log::logger().and_then(registry::peek) else {
         return;
     };
-    let mut begun = logger.dispatched_messages();
-    let last = begun + logger.waiting_messages() as u64;
-    let mut patience = Instant::now() + GRACE;
-    // A message is counted as it begins, so the last has ended when one more has begun.
-    while begun <= last && !logger.is_idle() {
+    let (mut progress, mut patience) = (logger.dispatched_messages(), Instant::now() + GRACE);
+    while !finished() {
         if Instant::now() >= deadline.min(patience) {
-            return complain(format!(
-                "error: The logger did not finish; it had {} more lines to read",
-                last - begun
-            ));
+            let lines = logger.waiting_messages().saturating_sub(1);
+            return complain(format!("error: The logger did not finish; it had {lines} more lines to read"));
         }
         help_logger();
         std::thread::sleep(RECHECK);
-        if std::mem::replace(&mut begun, logger.dispatched_messages()) != begun {
+        if std::mem::replace(&mut progress, logger.dispatched_messages()) != progress {
             patience = Instant::now() + GRACE;
         }
     }

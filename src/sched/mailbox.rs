@@ -10,7 +10,7 @@
 //! - `holds` counts the open address, a running turn and each outside reference. Whoever drops
 //!   the last is told so, once, and cleans up.
 
-use crate::base::fifo::Fifo;
+use crate::base::fifo::{Chain, Fifo};
 use crate::base::spin::SpinLock;
 use std::mem;
 
@@ -40,7 +40,8 @@ pub struct Mailbox<M>(SpinLock<Inner<M>>);
 
 /// Everything that was waiting when a turn began.
 pub struct Turn<M> {
-    pub messages: Fifo<M>,
+    pub first: M,
+    pub rest: Chain<M>,
     /// The backlog, if it has grown enough to be reported.
     pub overload: Option<usize>,
 }
@@ -78,20 +79,6 @@ impl<M> Inner<M> {
     }
 
     #[inline(always)]
-    fn claim(&mut self, state: State) -> bool {
-        if self.state != State::Queued {
-            return false;
-        }
-        if self.address == 0 {
-            self.state = State::Idle;
-            return false;
-        }
-        self.state = state;
-        self.holds += 1;
-        true
-    }
-
-    #[inline(always)]
     fn unclaim(&mut self) -> After {
         if self.messages.is_empty() || self.address == 0 {
             self.state = State::Idle;
@@ -104,18 +91,34 @@ impl<M> Inner<M> {
         }
     }
 
+    fn end_loan(&mut self) -> After {
+        if self.state != State::Lent {
+            return After::Nothing;
+        }
+        self.state = State::Idle;
+        self.release()
+    }
+
     #[inline(always)]
     fn release(&mut self) -> After {
         self.holds -= 1;
         if self.holds == 0 { After::CleanUp } else { After::Nothing }
     }
 
+    /// Begins a turn if the mailbox is `Queued` and open, and has something to read.
     #[inline(always)]
-    fn take(&mut self) -> Turn<M> {
-        Turn {
-            overload: self.overload(self.messages.len().saturating_sub(1)),
-            messages: mem::take(&mut self.messages),
+    fn take(&mut self) -> Option<Turn<M>> {
+        if self.state != State::Queued {
+            return None;
         }
+        let taken = if self.address == 0 { None } else { self.messages.take() };
+        let Some((first, rest)) = taken else {
+            self.state = State::Idle;
+            return None;
+        };
+        self.state = State::Running;
+        self.holds += 1;
+        Some(Turn { overload: self.overload(rest.len()), first, rest })
     }
 
     #[inline(always)]
@@ -172,17 +175,15 @@ impl<M> Mailbox<M> {
 
     #[inline(always)]
     pub fn begin_turn(&self) -> Option<Turn<M>> {
-        let mut inner = self.0.lock();
-        inner.claim(State::Running).then(|| inner.take())
+        self.0.lock().take()
     }
 
     /// `unread` goes back in front of what arrived meanwhile.
     #[inline(always)]
-    pub fn end_turn(&self, mut unread: Fifo<M>) -> After {
+    pub fn end_turn(&self, unread: Chain<M>) -> After {
         let mut inner = self.0.lock();
         if !unread.is_empty() {
-            unread.append(mem::take(&mut inner.messages));
-            inner.messages = unread;
+            inner.messages.prepend(unread);
         }
         inner.unclaim()
     }
@@ -214,10 +215,6 @@ impl<M> Mailbox<M> {
         mem::take(&mut inner.messages)
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.0.lock().state == State::Idle
-    }
-
     pub fn is_queued(&self) -> bool {
         self.0.lock().state == State::Queued
     }
@@ -231,7 +228,13 @@ impl<M> Mailbox<M> {
 /// For a program that takes mailboxes from the run queues and serves them itself.
 impl<M> Mailbox<M> {
     pub fn lend(&self) -> bool {
-        self.0.lock().claim(State::Lent)
+        let mut inner = self.0.lock();
+        let lent = inner.state == State::Queued && inner.address != 0;
+        if lent {
+            inner.state = State::Lent;
+            inner.holds += 1;
+        }
+        lent
     }
 
     /// Makes the turn that [`Self::open`] began a loan.
@@ -239,12 +242,15 @@ impl<M> Mailbox<M> {
         self.0.lock().state = State::Lent;
     }
 
-    pub fn begin_lent_turn(&self) -> Option<Turn<M>> {
+    /// Ends a loan, if there is one, and begins a turn if it can.
+    pub fn begin_lent_turn(&self) -> Result<Turn<M>, After> {
         let mut inner = self.0.lock();
-        (inner.state == State::Lent).then(|| {
-            inner.state = State::Running;
-            inner.take()
-        })
+        if inner.end_loan() == After::CleanUp {
+            return Err(After::CleanUp);
+        }
+        // Nobody is told to schedule it, since the turn is taken here.
+        let _ = inner.wake();
+        inner.take().ok_or(After::Nothing)
     }
 
     /// Takes one message. Finding none ends a loan.
@@ -259,13 +265,7 @@ impl<M> Mailbox<M> {
     /// Ends a loan, if there is one, and asks for a turn even with nothing waiting.
     pub fn give_back(&self) -> After {
         let mut inner = self.0.lock();
-        if inner.state == State::Lent {
-            inner.state = State::Idle;
-            if inner.release() == After::CleanUp {
-                return After::CleanUp;
-            }
-        }
-        inner.wake()
+        if inner.end_loan() == After::CleanUp { After::CleanUp } else { inner.wake() }
     }
 
     /// Keeps any further turn from starting, for good. False while one is running.
@@ -302,7 +302,7 @@ mod tests {
     fn started() -> Mailbox<usize> {
         let mailbox = Mailbox::default();
         mailbox.open(7);
-        assert_eq!(mailbox.end_turn(Fifo::default()), After::Nothing);
+        assert_eq!(mailbox.end_turn(Chain::default()), After::Nothing);
         mailbox
     }
 
@@ -311,13 +311,13 @@ mod tests {
         let mailbox = started();
         assert_eq!(mailbox.push(7, 0), Ok(After::Schedule));
         assert_eq!(mailbox.push(7, 1), Ok(After::Nothing));
-        let mut turn = mailbox.begin_turn().unwrap();
+        let turn = mailbox.begin_turn().unwrap();
         assert!(mailbox.begin_turn().is_none());
-        assert_eq!(turn.messages.pop(), Some(0));
+        assert_eq!(turn.first, 0);
         assert_eq!(mailbox.push(7, 2), Ok(After::Nothing));
-        assert_eq!(mailbox.end_turn(turn.messages), After::Schedule);
+        assert_eq!(mailbox.end_turn(turn.rest), After::Schedule);
         let mut turn = mailbox.begin_turn().unwrap();
-        assert_eq!([turn.messages.pop(), turn.messages.pop()], [Some(1), Some(2)]);
+        assert_eq!((turn.first, turn.rest.pop()), (1, Some(2)));
     }
 
     #[test]
@@ -326,7 +326,7 @@ mod tests {
         let report_at = |len: usize, keep: bool| {
             (mailbox.len()..len).for_each(|n| assert!(mailbox.push(7, n).is_ok()));
             let turn = mailbox.begin_turn().unwrap();
-            let _ = mailbox.end_turn(if keep { turn.messages } else { Fifo::default() });
+            let _ = mailbox.end_turn(if keep { turn.rest } else { Chain::default() });
             turn.overload
         };
         assert_eq!(report_at(1025, true), None);

@@ -7,7 +7,7 @@
 use crate::base::clock::{self, CheapClock, MICROSECOND, MILLISECOND};
 use std::cell::Cell;
 
-/// A settlement costs about 0.3 µs (measured), 1% of this. A sleep or a preemption takes longer.
+/// A settlement costs 0.3 to 1 µs (measured), a few percent of this. A sleep or a preemption takes longer.
 const LONG_LAP: u64 = 25 * MICROSECOND;
 /// Short laps also hold interrupts. Settling this often keeps that error off a long lap. Guessed.
 const MOST_UNSETTLED: u64 = MILLISECOND;
@@ -35,6 +35,12 @@ impl Meter {
     #[inline(always)]
     pub fn now(&self) -> u64 {
         self.clock.now()
+    }
+
+    /// What a reading adds to a lap.
+    #[inline(always)]
+    pub fn clock_cost(&self) -> u64 {
+        self.clock.cost()
     }
 
     /// When the last lap ended, which between messages is as good as the time now.

@@ -9,6 +9,7 @@
 //! Only as many workers are awake as there are processors, plus one for each that is held up in a
 //! callback (`idle`). An idle worker waits for sockets and timers, and runs what they wake.
 
+mod account;
 mod habit;
 mod idle;
 mod mailbox;
@@ -18,11 +19,13 @@ mod models;
 mod run_queue;
 #[cfg(not(loom))]
 mod scheduler;
+mod stretch;
 #[cfg(not(loom))]
 mod watcher;
 #[cfg(not(loom))]
 mod worker;
 
+pub use account::Account;
 pub use habit::Habit;
 pub use mailbox::{After, Mailbox, Turn};
 pub use meter::Meter;

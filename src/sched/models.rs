@@ -5,7 +5,7 @@ use super::idle::{Bed, Idle};
 use super::mailbox::{After, Mailbox};
 use super::run_queue::RunQueue;
 use crate::base::directory::{Directory, Editor};
-use crate::base::fifo::Fifo;
+use crate::base::fifo::Chain;
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use loom::thread;
@@ -44,17 +44,17 @@ fn edit<T, R>(cell: &UnsafeCell<T>, change: impl FnOnce(&mut T) -> R) -> R {
 impl Service {
     fn start(&self, address: u32) {
         self.mailbox.open(address);
-        self.follow(self.mailbox.end_turn(Fifo::default()));
+        self.follow(self.mailbox.end_turn(Chain::default()));
     }
 
     /// Whoever is told to schedule runs the turn itself, reading one message of it.
     fn follow(&self, mut after: After) {
         while after == After::Schedule {
-            let Some(mut turn) = self.mailbox.begin_turn() else {
+            let Some(turn) = self.mailbox.begin_turn() else {
                 return;
             };
-            edit(&self.read, |read| read.extend(turn.messages.pop()));
-            after = self.mailbox.end_turn(turn.messages);
+            edit(&self.read, |read| read.push(turn.first));
+            after = self.mailbox.end_turn(turn.rest);
         }
         if after == After::CleanUp {
             // `_release` uses the service's state too.
@@ -127,7 +127,7 @@ fn a_stale_lookup_never_reaches_the_next_tenant() {
 
         editor.remove(directory, old);
         assert_eq!(service.mailbox.close(old), Some(After::Nothing));
-        assert_eq!(service.mailbox.end_turn(Fifo::default()), After::CleanUp);
+        assert_eq!(service.mailbox.end_turn(Chain::default()), After::CleanUp);
         let bounced = service.mailbox.drain().len();
         service.mailbox.open(editor.insert(directory, service).unwrap());
 

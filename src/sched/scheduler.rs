@@ -14,7 +14,7 @@ pub trait Task: Sync + Sized + 'static {
     /// What a worker carries for the tasks that it runs.
     type Equipment;
 
-    /// Takes one turn, calling [`Worker::lap`] after each message. True asks for another.
+    /// Takes one turn, with each message inside [`Worker::time`]. True asks for another.
     fn run(&'static self, worker: &Worker<Self>) -> bool;
 
     fn habit(&self) -> &Habit;
@@ -43,8 +43,10 @@ pub(super) struct Lane<T: Task> {
 
 pub(super) struct Busy<T: Task> {
     pub queue: RunQueue<T>,
-    /// The cheap clock when the current message began, or 0 while there is none.
+    /// The cheap clock at the owner's last reading, or 0 while it has no task.
     pub since: AtomicU64,
+    /// The watcher has seen the owner stand still.
+    pub stalled: AtomicBool,
 }
 
 impl<T: Task> Lane<T> {
@@ -96,7 +98,11 @@ impl<T: Task> Scheduler<T> {
     pub fn hire(&self, workers: usize, events: &'static dyn Events) {
         let processors = std::thread::available_parallelism().map_or(workers, usize::from);
         let lane = |_| Lane {
-            busy: CachePadded::new(Busy { queue: RunQueue::new(), since: AtomicU64::new(0) }),
+            busy: CachePadded::new(Busy {
+                queue: RunQueue::new(),
+                since: AtomicU64::new(0),
+                stalled: AtomicBool::new(false),
+            }),
             offered: AtomicBool::new(false),
             probe: OnceLock::new(),
         };

@@ -67,6 +67,9 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
         let since = lane.busy.since.load(Relaxed);
         if stall.is_none_or(|stall| stall.since != since) {
             let stalled = since != 0 && now.saturating_sub(since) >= STALL;
+            if stalled {
+                lane.busy.stalled.store(true, Relaxed);
+            }
             *stall = stalled.then(|| Stall { since, ..Stall::default() });
         }
         if stall.is_some() && !lane.busy.queue.is_empty() {

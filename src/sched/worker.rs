@@ -1,10 +1,12 @@
 //! One worker's loop: run a slice, do the chores, find more work or sleep.
 
+use super::account::Account;
 use super::habit::{Pace, WORTH_A_WAKE};
 use super::idle::Bed;
 use super::meter::Meter;
 use super::run_queue::RunQueue;
 use super::scheduler::{Lane, Scheduler, Seat, Task};
+use super::stretch::Stretch;
 use crate::base::clock::{MICROSECOND, MILLISECOND};
 use crate::base::os::{self, ThreadProbe};
 use std::cell::Cell;
@@ -13,6 +15,9 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A task and those that it wakes in turn share a slice, and then the queue moves on. A slice is
 /// long enough to repay warming the cache for a Lua service (measured on 2,500 pairs).
 const SLICE: u64 = 50 * MICROSECOND;
+/// With a long queue slices shrink, so that going round it takes no longer than this, or than one
+/// turn for each task. Two of skynet's clock ticks.
+const ROUND: u64 = 20 * MILLISECOND;
 /// Ends a slice of very cheap turns sooner: by then they have repaid the switch (measured).
 const SLICE_TURNS: u32 = 64;
 /// A backlog earns a longer turn, so that a hub or the logger keeps up with its many senders.
@@ -35,6 +40,7 @@ pub struct Worker<T: Task> {
     pub meter: Meter,
     scheduler: &'static Scheduler<T>,
     lane: &'static Lane<T>,
+    stretch: Stretch,
     /// Of the running task.
     pace: Cell<Pace>,
     /// When the running task first woke another, if it is not `Quick`.
@@ -61,6 +67,7 @@ impl<T: Task> Worker<T> {
             meter: Meter::new(),
             scheduler,
             lane,
+            stretch: Stretch::default(),
             pace: Cell::new(Pace::Quick),
             first_wake: Cell::new(None),
             backlog_since: Cell::new(0),
@@ -97,9 +104,46 @@ impl<T: Task> Worker<T> {
         }
     }
 
-    /// Ends the timing of one message, and returns its processor time.
+    /// Runs `handle`, and charges its processor time to `account`.
     #[inline(always)]
-    pub fn lap(&self) -> u64 {
+    pub fn time(&self, account: &'static Account, handle: impl FnOnce()) {
+        let timed = account.must_be_timed();
+        if timed {
+            self.end_stretch();
+        }
+        handle();
+        if timed {
+            account.charge_timed(self.lap(), self.meter.clock_cost());
+        } else if self.stretch.charge(account) || self.lane.busy.stalled.load(Relaxed) {
+            self.close_stretch(Some(account));
+        }
+    }
+
+    /// Brings the meter up to date.
+    #[inline(always)]
+    pub fn end_stretch(&self) {
+        if !self.stretch.is_empty() {
+            self.close_stretch(None);
+        }
+    }
+
+    #[inline(never)]
+    fn close_stretch(&self, last: Option<&Account>) {
+        let stalled = self.lane.busy.stalled.load(Relaxed);
+        self.lane.busy.stalled.store(false, Relaxed);
+        self.stretch.close(self.lap(), last.filter(|_| stalled));
+    }
+
+    /// Runs work that is no task's own.
+    pub fn off_the_books<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.end_stretch();
+        let result = work();
+        self.lap();
+        result
+    }
+
+    #[inline(always)]
+    fn lap(&self) -> u64 {
         let cpu = self.meter.lap();
         self.lane.busy.since.store(self.meter.lap_start(), Relaxed);
         cpu
@@ -112,6 +156,7 @@ impl<T: Task> Worker<T> {
     }
 
     /// Works until the scheduler stops.
+    #[inline(never)]
     pub fn run(&self) {
         self.scheduler.idle.join();
         let mut surplus = self.scheduler.idle.awake() > self.scheduler.idle.limit();
@@ -120,7 +165,7 @@ impl<T: Task> Worker<T> {
             while !surplus && let Some(task) = self.next_task() {
                 self.run_slice(task);
                 if self.meter.lap_start().wrapping_sub(self.chores_at.get()) >= CHORE_INTERVAL {
-                    surplus = self.chores();
+                    surplus = self.off_the_books(|| self.chores());
                 }
             }
         }
@@ -149,6 +194,8 @@ impl<T: Task> Worker<T> {
     #[inline(always)]
     fn run_slice(&self, mut task: &'static T) {
         let start = self.meter.lap_start();
+        let backlog = self.queue().backlog() as u64;
+        let slice = if backlog * SLICE > ROUND { ROUND / backlog } else { SLICE };
         for turns in 1.. {
             let again = self.run_turn(task);
             task = match (self.queue().pop_next(), again) {
@@ -160,7 +207,7 @@ impl<T: Task> Worker<T> {
                     woken
                 }
             };
-            if turns == SLICE_TURNS || self.meter.lap_start().wrapping_sub(start) >= SLICE {
+            if turns == SLICE_TURNS || self.meter.lap_start().wrapping_sub(start) >= slice {
                 return self.queue().push_back(task);
             }
         }
@@ -235,9 +282,7 @@ impl<T: Task> Worker<T> {
             // If a processor is spare, a sleeper should be waiting for events instead.
             scheduler.notify();
         }
-        let surplus = now.wrapping_sub(self.review_at.get()) >= REVIEW_INTERVAL && self.review(now);
-        self.lap();
-        surplus
+        now.wrapping_sub(self.review_at.get()) >= REVIEW_INTERVAL && self.review(now)
     }
 
     /// What events wake is injected, so that it does not wait behind a long queue.
@@ -278,8 +323,10 @@ impl<T: Task> Worker<T> {
     }
 
     /// Returns with a task in the queue, or false when the scheduler stops.
+    #[inline(never)]
     fn find_work(&self, mut surplus: bool) -> bool {
         let scheduler = self.scheduler;
+        self.end_stretch();
         self.lane.busy.since.store(0, Relaxed);
         self.withdraw_offer();
         scheduler.idle.begin_search();
@@ -345,7 +392,8 @@ impl<T: Task> Worker<T> {
         }
         scheduler.injected.trim();
         self.lie_down(Bed::Polling);
-        let ready = crew.events.wait(true);
+        // The interrupt of an earlier stop may have gone to another poll.
+        let ready = !idle.is_stopping() && crew.events.wait(true);
         self.last_poll_wait.set(waited());
         idle.leave_poller();
         scheduler.polled_at.store(self.meter.now(), Relaxed);

@@ -7,7 +7,7 @@ use super::Message;
 use super::kind::Kind;
 use super::module::{Callback, Instance};
 use crate::base::spin::SpinLock;
-use crate::sched::{Habit, Mailbox};
+use crate::sched::{Account, Habit, Mailbox};
 use std::ffi::c_char;
 use std::fs::File;
 use std::sync::Arc;
@@ -17,25 +17,25 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize
 /// What a command may return, with its NUL.
 const RESULT_BYTES: usize = 32;
 
-/// Laid out so that a send and a turn touch only the first two cache lines. Fields without a lock
+/// Laid out so that a send and a one-message turn touch only the first two cache lines. Fields without a lock
 /// are written by one thread at a time: the one whose turn it is.
 #[derive(Default)]
 #[repr(C, align(64))]
 pub struct Context {
     pub(super) mailbox: Mailbox<Message>,
     pub(super) callback: Callback,
-    pub(super) cpu: AtomicU64,
+    pub(super) account: Account,
     pub(super) dispatched: AtomicU64,
     pub(super) handle: AtomicU32,
-    last_session: AtomicI32,
-    /// Messages that the running turn has taken and not yet read.
-    pub(super) unread: AtomicU32,
     pub(super) habit: Habit,
     /// The handle is gone; a running turn stops after its current message.
     pub(super) retired: AtomicBool,
     pub(super) has_message_log: AtomicBool,
-    pub(super) endless: AtomicBool,
 
+    pub(super) endless: AtomicBool,
+    last_session: AtomicI32,
+    /// Messages that the running turn has taken and not yet read.
+    pub(super) unread: AtomicU32,
     /// Bytes of socket events that are waiting.
     pub(super) socket_backlog: AtomicUsize,
     result: [AtomicU64; RESULT_BYTES / 8],
@@ -64,7 +64,7 @@ impl Context {
         self.handle.store(handle, Relaxed);
         self.callback.set(None, std::ptr::null_mut());
         self.last_session.store(0, Relaxed);
-        self.cpu.store(0, Relaxed);
+        self.account.reset();
         self.dispatched.store(0, Relaxed);
         for flag in [&self.retired, &self.has_message_log, &self.endless] {
             flag.store(false, Relaxed);
@@ -99,11 +99,6 @@ impl Context {
         self.mailbox.len() + self.unread.load(Relaxed) as usize
     }
 
-    /// No message is waiting or being read.
-    pub fn is_idle(&self) -> bool {
-        self.mailbox.is_idle()
-    }
-
     /// Waiting for a worker.
     pub fn is_queued(&self) -> bool {
         self.mailbox.is_queued()
@@ -114,7 +109,12 @@ impl Context {
     }
 
     pub fn cpu_nanoseconds(&self) -> u64 {
-        self.cpu.load(Relaxed)
+        self.account.cpu()
+    }
+
+    /// Times each message exactly for a while, for a service that reads its own figure.
+    pub fn watch_cpu(&self) {
+        self.account.watch();
     }
 
     /// Whether the monitor has flagged the service since the last call.
@@ -150,6 +150,6 @@ mod tests {
 
     #[test]
     fn the_message_path_fits_two_cache_lines() {
-        assert!(std::mem::offset_of!(Context, socket_backlog) <= 128);
+        assert!(std::mem::offset_of!(Context, endless) <= 128);
     }
 }

@@ -4,7 +4,7 @@ use super::message::Origin;
 use super::monitor::{Activity, Monitor};
 use super::trace::{RECORDING, TurnRecord};
 use super::{Context, Message, census, harbor, lifecycle, log, message_log, socket_event};
-use crate::base::fifo::Fifo;
+use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::os::ThreadProbe;
 use crate::memory::{CurrentHandle, heap};
@@ -87,28 +87,17 @@ impl Task for Context {
 
     #[inline(always)]
     fn run(&'static self, worker: &Worker<Self>) -> bool {
-        let Some(turn) = self.mailbox.begin_turn() else {
-            return false;
+        let after = if RECORDING.load(Relaxed) {
+            self.take_recorded_turn(worker)
+        } else {
+            self.mailbox
+                .begin_turn()
+                .map_or(After::Nothing, |turn| self.mailbox.end_turn(self.serve_on(worker, turn)))
         };
-        let start = worker.meter.lap_start();
-        let traced = RECORDING.load(Relaxed).then(|| self.begin_record(&turn, start)).flatten();
-        let budget = Worker::<Self>::turn_budget(turn.messages.len());
-        let unread = self.serve(turn, worker.equipment, || {
-            (worker.lap(), worker.meter.lap_start().wrapping_sub(start) < budget)
-        });
-        if let Some(record) = traced {
-            let (end, messages) = (worker.meter.lap_start(), record.messages - unread.len() as u32);
-            worker.equipment.recorder.record(TurnRecord { end, messages, ..record });
+        if after == After::CleanUp {
+            worker.off_the_books(|| lifecycle::clean_up(self));
         }
-        match self.mailbox.end_turn(unread) {
-            After::Nothing => false,
-            After::Schedule => true,
-            After::CleanUp => {
-                lifecycle::clean_up(self);
-                worker.lap();
-                false
-            }
-        }
+        after == After::Schedule
     }
 
     #[inline(always)]
@@ -118,49 +107,48 @@ impl Task for Context {
 }
 
 impl Context {
-    #[cold]
-    fn begin_record(&self, turn: &Turn<Message>, start: u64) -> Option<TurnRecord> {
-        let first = turn.messages.front()?;
-        Some(TurnRecord {
-            start,
-            end: start,
-            kind: self.kind(),
-            service: self.handle(),
-            sender: first.source,
-            message_type: first.kind,
-            messages: turn.messages.len() as u32,
-        })
+    /// Returns what is left unread.
+    #[inline(always)]
+    fn serve_on(&'static self, worker: &Worker<Self>, turn: Turn<Message>) -> Chain<Message> {
+        let (start, backlog) = (worker.meter.lap_start(), turn.rest.len());
+        let has_time = || worker.meter.lap_start().wrapping_sub(start) < Worker::<Self>::turn_budget(backlog);
+        self.serve(
+            turn,
+            worker.equipment,
+            has_time,
+            #[inline(always)]
+            |message| {
+                worker.time(
+                    &self.account,
+                    #[inline(always)]
+                    || self.receive(message),
+                );
+            },
+        )
     }
 
-    /// Reads messages until `lap`, which gives each one's processor time, says to stop. Returns
-    /// the rest.
-    #[inline(always)]
-    fn serve(
-        &'static self,
-        turn: Turn<Message>,
-        monitor: &Monitor,
-        mut lap: impl FnMut() -> (u64, bool),
-    ) -> Fifo<Message> {
-        let Turn { mut messages, overload } = turn;
-        let handle = self.handle();
-        CurrentHandle::set(handle);
-        monitor.begin_turn(self);
-        if let Some(backlog) = overload {
-            report_overload(handle, backlog);
-        }
-        while let Some(message) = messages.pop() {
-            self.unread.store(messages.len() as u32, Relaxed);
-            monitor.begin_message(&message);
-            self.receive(message);
-            let (cpu, go_on) = lap();
-            self.cpu.store(self.cpu.load(Relaxed) + cpu, Relaxed);
-            if !go_on || self.retired.load(Relaxed) {
-                self.unread.store(0, Relaxed);
-                break;
-            }
-        }
-        monitor.end_turn();
-        messages
+    #[cold]
+    fn take_recorded_turn(&'static self, worker: &Worker<Self>) -> After {
+        let Some(turn) = self.mailbox.begin_turn() else {
+            return After::Nothing;
+        };
+        let (start, sender, message_type) = (worker.meter.now(), turn.first.source, turn.first.kind);
+        let taken = turn.rest.len() + 1;
+        let unread = self.serve_on(worker, turn);
+        let (end, messages) = (worker.meter.now(), (taken - unread.len()) as u32);
+        worker.off_the_books(|| {
+            let (kind, service) = (self.kind(), self.handle());
+            worker.equipment.recorder.record(TurnRecord {
+                start,
+                end,
+                kind,
+                service,
+                sender,
+                message_type,
+                messages,
+            });
+        });
+        self.mailbox.end_turn(unread)
     }
 
     /// A turn of at most `most` messages on a thread that is not a worker.
@@ -170,20 +158,71 @@ impl Context {
         monitor: &Monitor,
         most: usize,
     ) -> After {
-        let mut left = most;
+        let mut allowance = 1..most;
         let unread = GUEST_METER.with(|meter| {
             meter.lap();
-            self.serve(turn, monitor, || {
-                left -= 1;
-                (meter.lap(), left > 0)
-            })
+            self.serve(
+                turn,
+                monitor,
+                || allowance.next().is_some(),
+                |message| {
+                    self.receive(message);
+                    self.account.add(meter.lap());
+                },
+            )
         });
         self.mailbox.end_turn(unread)
     }
 
+    /// Passes messages to `read`: the first, and more while `go_on` allows. Returns the rest.
     #[inline(always)]
-    pub(super) fn receive(&self, message: Message) {
-        if message.origin != Origin::Service && !self.leave_mailbox(&message) {
+    fn serve(
+        &'static self,
+        turn: Turn<Message>,
+        monitor: &Monitor,
+        mut go_on: impl FnMut() -> bool,
+        mut read: impl FnMut(Message),
+    ) -> Chain<Message> {
+        let Turn { first: mut message, mut rest, overload } = turn;
+        CurrentHandle::set(self.handle());
+        monitor.begin_turn(self);
+        if let Some(backlog) = overload {
+            report_overload(self.handle(), backlog);
+        }
+        let batch = !rest.is_empty();
+        loop {
+            if batch {
+                self.unread.store(rest.len() as u32, Relaxed);
+            }
+            monitor.begin_message(&message);
+            read(message);
+            if rest.is_empty() {
+                break;
+            }
+            if self.retired.load(Relaxed) || !go_on() {
+                self.unread.store(0, Relaxed);
+                break;
+            }
+            let Some(next) = rest.pop() else { break };
+            message = next;
+        }
+        monitor.end_turn();
+        rest.take()
+    }
+
+    #[inline(always)]
+    fn receive(&self, message: Message) {
+        if message.origin == Origin::Service && self.callback.is_set() && !self.has_message_log.load(Relaxed)
+        {
+            self.call(message);
+        } else {
+            self.receive_with_care(message.spill());
+        }
+    }
+
+    #[inline(never)]
+    fn receive_with_care(&self, message: Message) {
+        if !self.leave_mailbox(&message) {
             return;
         }
         if !self.callback.is_set() {
@@ -192,20 +231,25 @@ impl Context {
         if self.has_message_log.load(Relaxed) {
             message_log::record(self, &message);
         }
+        self.call(message);
+    }
+
+    #[inline(always)]
+    fn call(&self, message: Message) {
         self.dispatched.store(self.dispatched.load(Relaxed) + 1, Relaxed);
         self.callback.call(self, message);
     }
 
     /// The bookkeeping for a message that the core made. False if that was all it was for.
-    #[inline(never)]
     pub(super) fn leave_mailbox(&self, message: &Message) -> bool {
         match message.origin {
             Origin::Service | Origin::Envelope => {}
             Origin::Timer => census::timer_arrives(message.due),
             Origin::Socket => socket_event::leave_mailbox(self, message),
+            Origin::Bookmark => log::pass_bookmark(message.session),
             Origin::Farewell => drop(lifecycle::retire(self.handle())),
         }
-        message.origin != Origin::Farewell
+        !matches!(message.origin, Origin::Bookmark | Origin::Farewell)
     }
 }
 
@@ -213,7 +257,7 @@ impl Context {
 #[cold]
 pub(super) fn discard(message: Message) {
     match message.origin {
-        Origin::Service | Origin::Timer | Origin::Farewell => {}
+        Origin::Service | Origin::Timer | Origin::Bookmark | Origin::Farewell => {}
         Origin::Socket => socket_event::discard(&message),
         Origin::Envelope => harbor::discard(&message),
     }

@@ -7,7 +7,7 @@ use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Refusal, Removed};
 use super::{Context, Message, census, log, module, names, send, stop};
 use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
-use crate::base::fifo::Fifo;
+use crate::base::fifo::Chain;
 use crate::base::text::join;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -55,7 +55,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
         retire(handle);
     }
     let alive = !context.retired.load(Relaxed);
-    follow(context, context.mailbox.end_turn(Fifo::default()));
+    follow(context, context.mailbox.end_turn(Chain::default()));
     started.then_some(Launched { handle, context: alive.then_some(context) })
 }
 

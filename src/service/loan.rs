@@ -35,28 +35,21 @@ pub fn dispatch(
     weight: i32,
 ) -> Option<&'static Context> {
     let context = context.or_else(borrow)?;
-    if let Some(turn) = context.mailbox.begin_lent_turn() {
-        let backlog = turn.messages.len().saturating_sub(1);
-        let share = u32::try_from(weight).ok().and_then(|weight| backlog.checked_shr(weight));
-        // A service that died while its mailbox was lent reads nothing more.
-        let after = match context.retired.load(Relaxed) {
-            true => context.mailbox.end_turn(turn.messages),
-            false => context.serve_as_guest(turn, monitor, share.unwrap_or(0).max(1)),
-        };
-        requeue(context, after);
-    }
+    let after = context.mailbox.begin_lent_turn().map(|turn| {
+        let share = u32::try_from(weight).ok().and_then(|weight| turn.rest.len().checked_shr(weight));
+        context.serve_as_guest(turn, monitor, share.unwrap_or(1))
+    });
+    requeue(context, after.unwrap_or_else(|after| after));
     borrow()
 }
 
 /// Reads all of a service's mail on this thread. Does nothing while a worker runs the service.
 pub fn dispatch_all(context: &'static Context) {
     let caller = CurrentHandle::get();
-    let mailbox = &context.mailbox;
     let mut after = After::Schedule;
     while after == After::Schedule {
-        let turn = mailbox.begin_turn().or_else(|| mailbox.begin_lent_turn());
-        after =
-            turn.map_or(After::Nothing, |turn| context.serve_as_guest(turn, &Monitor::default(), usize::MAX));
+        let serve = |turn| context.serve_as_guest(turn, &Monitor::default(), usize::MAX);
+        after = context.mailbox.begin_lent_turn().map_or_else(|after| after, serve);
     }
     follow(context, after);
     CurrentHandle::set(caller);
@@ -67,7 +60,7 @@ pub fn freeze(handle: u32) -> Option<&'static Context> {
     /// Far longer than a turn, unless it is stuck or is the one that crashed.
     const PATIENCE: Duration = Duration::from_millis(500);
 
-    let context = registry::candidate(handle).filter(|context| context.handle() == handle)?;
+    let context = registry::peek(handle)?;
     // Marks it as retired, so that the turn ends after its current message.
     context.retired.store(true, Relaxed);
     let deadline = Instant::now() + PATIENCE;

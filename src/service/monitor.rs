@@ -101,7 +101,7 @@ impl Monitor {
 }
 
 pub fn flag_endless(handle: u32) {
-    if let Some(context) = registry::candidate(handle).filter(|context| context.handle() == handle) {
+    if let Some(context) = registry::peek(handle) {
         context.endless.store(true, Relaxed);
     }
 }

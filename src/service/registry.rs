@@ -80,6 +80,11 @@ pub(super) fn candidate(handle: u32) -> Option<&'static Context> {
     DIRECTORY.candidate(handle)
 }
 
+/// The service with this handle, without a reference: good only for figures and flags.
+pub fn peek(handle: u32) -> Option<&'static Context> {
+    candidate(handle).filter(|context| context.handle() == handle)
+}
+
 pub fn grab(handle: u32) -> Option<Held> {
     let context = candidate(handle)?;
     if context.mailbox.hold_at(handle) {

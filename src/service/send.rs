@@ -13,7 +13,7 @@ pub fn post(handle: u32, message: Message) -> Result<(), Message> {
     };
     match context.mailbox.push(handle, message) {
         Ok(after) => follow(context, after),
-        Err(message) => return post_to_alias(handle, message),
+        Err(message) => return post_to_alias(handle, message.spill()).map_err(Message::spill),
     }
     Ok(())
 }
@@ -35,7 +35,7 @@ pub fn post_held(context: &'static Context, message: Message) {
 #[inline(always)]
 pub fn send(destination: u32, message: Message) -> bool {
     if registry::is_remote(destination) {
-        return harbor::forward(Remote::Handle(destination), message);
+        return harbor::forward(Remote::Handle(destination), message.spill());
     }
     post(destination, message).is_ok()
 }

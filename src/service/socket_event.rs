@@ -68,6 +68,10 @@ pub enum Delivery {
 }
 
 pub fn deliver(owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Delivery {
+    deliver_from(0, owner, kind, id, ud, body)
+}
+
+pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Delivery {
     let Some(context) = registry::candidate(owner) else {
         return Delivery::NoOwner;
     };
@@ -84,7 +88,7 @@ pub fn deliver(owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Del
     put(HEAD, text);
     let message = Message {
         origin: Origin::Socket,
-        ..Message::new(PTYPE_SOCKET, 0, 0, Block::copy_of(&bytes[..HEAD + text.len()]))
+        ..Message::new(PTYPE_SOCKET, source, 0, Block::copy_of(&bytes[..HEAD + text.len()]))
     };
 
     let weight = weight(&message);
@@ -99,9 +103,8 @@ pub fn deliver(owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Del
 }
 
 pub fn has_backlog(owner: u32) -> bool {
-    registry::candidate(owner).is_some_and(|context| {
-        context.handle() == owner && context.socket_backlog.load(SeqCst) > BACKLOG_LIMIT.load(Relaxed) / 2
-    })
+    registry::peek(owner)
+        .is_some_and(|context| context.socket_backlog.load(SeqCst) > BACKLOG_LIMIT.load(Relaxed) / 2)
 }
 
 fn head(message: &Message) -> SocketMessage {

@@ -1,0 +1,92 @@
+//! One task's processor time, and whether its next message has to be timed.
+//!
+//! Even the cheap clock costs a third of the cheapest message. So a task whose messages have all
+//! been tiny is charged its usual cost, and the clock only checks a *stretch* of such messages.
+//! Whatever is not tiny, timed alone or found in a stretch, puts the task in *debt*: ten times as
+//! much must be timed exactly before it is trusted again. What can go to no account is therefore
+//! at most a tenth of the figure, plus one message too short for the watcher to see.
+
+use crate::base::clock::{MICROSECOND, MILLISECOND};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+
+/// Messages shorter than this are tiny: timing one would add over 4% to it.
+const TINY: u64 = u8::MAX as u64;
+const DEBT_FACTOR: u64 = 10;
+/// A new task is timed for a few thousand messages. Guessed.
+const FIRST_DEBT: u64 = 100 * MICROSECOND;
+/// For a task whose figure is being read, so that the difference of two readings is exact.
+const WATCHED_DEBT: u64 = 10 * MILLISECOND;
+
+/// Written by the worker that runs the task, except that any may add debt. Losing such a race only
+/// times a few messages more or fewer.
+#[derive(Default)]
+pub struct Account {
+    cpu: AtomicU64,
+    debt: AtomicU32,
+    /// A running mean of the tiny messages that were timed.
+    usual: AtomicU8,
+}
+
+impl Account {
+    pub fn reset(&self) {
+        self.cpu.store(0, Relaxed);
+        self.debt.store(FIRST_DEBT as u32, Relaxed);
+    }
+
+    /// In nanoseconds.
+    pub fn cpu(&self) -> u64 {
+        self.cpu.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn must_be_timed(&self) -> bool {
+        self.debt.load(Relaxed) > 0
+    }
+
+    pub fn watch(&self) {
+        self.debt.fetch_max(WATCHED_DEBT as u32, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, cpu: u64) {
+        self.cpu.store(self.cpu() + cpu, Relaxed);
+    }
+
+    #[inline(always)]
+    fn add_debt(&self, debt: u64) {
+        let debt = u64::from(self.debt.load(Relaxed)).saturating_add(debt);
+        self.debt.store(u32::try_from(debt).unwrap_or(u32::MAX), Relaxed);
+    }
+
+    /// `cpu` includes `clock_cost`, which a message that is not timed would not have.
+    #[inline(always)]
+    pub(super) fn charge_timed(&self, cpu: u64, clock_cost: u64) {
+        self.add(cpu);
+        if cpu > TINY {
+            return self.distrust(cpu);
+        }
+        self.debt.store(self.debt.load(Relaxed).saturating_sub(cpu.max(1) as u32), Relaxed);
+        let usual = 3 * u64::from(self.usual.load(Relaxed)) + cpu.saturating_sub(clock_cost);
+        // Rounding by the sample's last bits is unbiased, where truncating would sink the mean.
+        self.usual.store(((usual + self.cpu() % 4) / 4) as u8, Relaxed);
+    }
+
+    /// Returns what was charged.
+    #[inline(always)]
+    pub(super) fn charge_usual(&self) -> u64 {
+        let usual = self.usual.load(Relaxed).into();
+        self.add(usual);
+        usual
+    }
+
+    #[inline(always)]
+    pub(super) fn distrust(&self, unexpected: u64) {
+        self.add_debt(unexpected.saturating_mul(DEBT_FACTOR));
+    }
+
+    /// Has the next message or two timed, to keep the usual cost up to date.
+    pub(super) fn sample(&self) {
+        self.add_debt(2 * u64::from(self.usual.load(Relaxed)) + 1);
+    }
+}
