@@ -14,6 +14,7 @@ LUA_ARCHIVE := $(LUA)/lib/liblua5.4.a
 RUST_HOST = $(shell rustc --print host-tuple)
 CARGO_CROSS = $(if $(RUST_TARGET),--target $(RUST_TARGET) --config 'target.$(RUST_TARGET).linker="$(CC)"')
 CARGO_OUT := $(CARGO_DIR_$(ALLOC))/$(RUST_TARGET:%=%/)release
+TOP := $(CARGO_TARGET_DIR)/$(RUST_TARGET:%=%/)tool/skynet-top
 
 INTO_PLACE = mv -f $@.new $@
 COPY_IF_CHANGED = mkdir -p $(@D) && { cmp -s $< $@ || { cp $< $@.new && $(INTO_PLACE); }; }
@@ -26,7 +27,7 @@ link = $(LAUNCHER)/link-launcher $@.new $(1) $(LUA_ARCHIVE) $(LUA)/include $(2)
 .PHONY: kit everything default
 kit: $(KIT) $(OUT)/libskynet.a $(OUT)/libskynet.so
 	@:
-everything: kit $(OUT)/skynet $(OUT)/skynet-shared
+everything: kit $(OUT)/skynet $(OUT)/skynet-shared $(BUILD_DIR)/skynet-top
 	@:
 default: everything
 	@cd $(BUILD_DIR) && ln -sf $(addprefix $(ALLOC)/,libskynet.so $(SONAME) libskynet.a skynet) .
@@ -62,6 +63,12 @@ $(OUT)/skynet-dialect-%: $(OUT)/libskynet.a $(LAUNCHER_INPUTS)
 $(OUT)/skynet-shared: $(OUT)/$(SONAME) $(LAUNCHER_INPUTS)
 	$(call link,$<,0) -Wl,-rpath,'$$ORIGIN'
 	@$(INTO_PLACE)
+
+$(TOP): FORCE
+	$(CARGO) build --profile tool --package skynet-top $(CARGO_CROSS) $(CARGO_FLAGS)
+
+$(BUILD_DIR)/skynet-top: $(TOP)
+	@$(COPY_IF_CHANGED)
 
 $(LAUNCHER)/link-launcher $(LAUNCHER)/launcher.c: $(LAUNCHER)/%: lua-bindings/%
 	@$(COPY_IF_CHANGED)
