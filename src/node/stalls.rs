@@ -25,7 +25,9 @@ pub struct Stall {
 struct Sighting {
     activity: Activity,
     lasted: Duration,
+    /// At the last look.
     cpu: u64,
+    runnable: bool,
     /// How the report named the service, once there has been one.
     reported: Option<Vec<u8>>,
 }
@@ -65,17 +67,24 @@ fn follow(
     }
     let (activity, probe) = (activity?, monitor.probe.get()?);
     let Some(seen) = sighting else {
-        *sighting = Some(Sighting { activity, lasted: Duration::ZERO, cpu: probe.cpu(), reported: None });
+        *sighting = Some(Sighting {
+            activity,
+            lasted: Duration::ZERO,
+            cpu: probe.cpu(),
+            runnable: false,
+            reported: None,
+        });
         return None;
     };
     seen.lasted += passed;
-    let computed =
-        Duration::from_nanos(probe.cpu().saturating_sub(std::mem::replace(&mut seen.cpu, probe.cpu())));
+    let (cpu, runnable) = (probe.cpu(), probe.is_runnable());
+    let computed = Duration::from_nanos(cpu.saturating_sub(std::mem::replace(&mut seen.cpu, cpu)));
+    let was_runnable = std::mem::replace(&mut seen.runnable, runnable);
     if seen.lasted < threshold {
         return None;
     }
-    // A loop that polls and sleeps uses a little time. On a crowded machine so may a computation.
-    let computing = computed > passed / 4 || (computed > passed / 50 && probe.is_runnable());
+    // On a crowded machine a computation may get no time at all between two looks.
+    let computing = computed > passed / 4 || (runnable && was_runnable);
     let state = if computing { "computing" } else { "blocked" };
     let Activity { context, source, session, kind, .. } = activity;
     seen.reported.get_or_insert_with(|| {
