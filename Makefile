@@ -1,4 +1,4 @@
-# make                     build/libskynet.so, build/libskynet.a and build/skynet
+# make                     build/libskynet.so, build/libskynet.a, build/skynet and build/skynet-top
 # make run                 run the chat example
 # make test [SKYNET=dir]   all tests; given a built skynet tree, also compare with its C core
 # make bench [SKYNET=dir]  the benchmarks
@@ -45,6 +45,7 @@ test: all $(if $(SKYNET),tree-kit)
 	python3 c-tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 	python3 c-tests/abi/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 	python3 c-tests/faults/run.py --build $(BUILD_DIR)/$(ALLOC)
+	python3 c-tests/operations/run.py --build $(BUILD_DIR)/$(ALLOC)
 	python3 c-tests/stress/random_scripts.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION) $(SEED_OPTION)
 	$(if $(SKYNET),python3 lua-bindings/tests/run.py $(TREE_OPTION))
 	python3 tools/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
