@@ -104,6 +104,7 @@ _NAMED_TARGETS: list[Ratio | Bound] = [
     Bound("A million services run", "core/million-services", 1_000_000),
     Ratio("An idle service hears a busy sender", "latency/busy-sender", "worst", 10, "default"),
     Ratio("An idle service hears a busy sender", "latency/busy-sender", "worst", 10, "best"),
+    Bound("Lateness of a 16 ms timer", "latency/timer-16ms", 0.001),
     Ratio("TCP echo, one connection", "net/echo-(c|lua)-1", "worst", 2, "default"),
     Ratio("TCP echo, 200 connections", "net/echo-(c|lua)-200", "worst", 1.5, "default"),
     Ratio("TCP echo from C, 200 connections", "net/echo-c-200", "worst", 0.85, "limit"),

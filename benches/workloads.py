@@ -206,6 +206,7 @@ ROWS = [
     Row("latency/message-10k", c("paced", services=100, rate=10_000), metrics=(P50, P99), length=2),
     paced_echo("latency/echo-c-5k", "c", 50, 5_000, P50, P99),
     paced_echo("latency/echo-lua-5k", "lua", 50, 5_000, P50, P99),
+    Row("latency/timer-16ms", c("fine_timer"), metrics=(P50,), cores=("ours",), length=2),
     Row("latency/timer-under-load", under_load(services=300, work_us=20), metrics=(P50, P99), length=4),
 
     Row("light/idle-c", c("idle"), metrics=(CPU,), length=2),

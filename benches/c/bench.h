@@ -149,6 +149,7 @@ void paced_start(struct skynet_context *ctx);
 void idle_start(struct skynet_context *ctx);
 void busy_sender_start(struct skynet_context *ctx);
 void lateness_start(struct skynet_context *ctx);
+void fine_timer_start(struct skynet_context *ctx);
 void tcp_start(struct skynet_context *ctx);
 void udp_start(struct skynet_context *ctx);
 

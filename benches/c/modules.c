@@ -20,6 +20,7 @@ static const struct {
     {"idle", idle_start},
     {"busy_sender", busy_sender_start},
     {"lateness", lateness_start},
+    {"fine_timer", fine_timer_start},
     {"tcp", tcp_start},
     {"udp", udp_start},
 };
