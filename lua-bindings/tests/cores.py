@@ -1,23 +1,33 @@
-"""Two copies of one tree, on the C core and on ours, and the ways of comparing them."""
+"""A tree on the C core, its copy on ours, our built-in layer, and the ways of comparing them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
 
 from testkit import NodeError, Skip, copy_tree, expect_same_lines, swap, swapped_copy
+
+# Every tagged release returns a pointer here.
+_MASTER_SIGNATURE = "uint32_t skynet_context_new"
 
 
 @dataclass(frozen=True)
 class Core:
     name: str
     tree: Path
+    # Our own executable. It takes the place of the tree's, and of the tree's whole Lua layer.
+    built_in: Path | None = None
 
     def mentions(self, path: str, text: str) -> bool:
         """Whether one of the tree's files holds `text`: trees between tags have no version."""
         file = self.tree / path
         return file.is_file() and text.encode() in file.read_bytes()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it should behave as master does, where the expected traces were recorded."""
+        return bool(self.built_in) or self.mentions("skynet-src/skynet_server.h", _MASTER_SIGNATURE)
 
     def require(self, path: str) -> None:
         if not (self.tree / path).exists():
@@ -26,8 +36,11 @@ class Core:
 
 @dataclass(frozen=True)
 class Cores:
-    stock: Core
-    ours: Core
+    """Each is None if the run lacks what it is made from; the cases that need it do not run."""
+
+    stock: Core | None = None
+    ours: Core | None = None
+    built_in: Core | None = None
 
 
 Case = Callable[[Cores], None]
@@ -46,6 +59,11 @@ def prepare_cores(tree: Path, scratch: Path, *, control: bool) -> Cores:
     return Cores(stock, Core("our core", swapped_copy(stock.tree, scratch / "swapped")))
 
 
+def with_built_in(cores: Cores, build: Path) -> Cores:
+    tree = cores.stock.tree if cores.stock else build
+    return replace(cores, built_in=Core("the built-in layer", tree, build.resolve() / "skynet"))
+
+
 def _move_listeners_to_loopback(tree: Path) -> None:
     for folder in ("examples", "lualib", "service", "test"):
         for file in (tree / folder).rglob("*"):
@@ -56,6 +74,11 @@ def _move_listeners_to_loopback(tree: Path) -> None:
 def on_each_core(observe: Observer) -> Case:
     """A case that passes when `observe(core)` sees the same on our core as on the C core."""
     return lambda cores: _compare(observe, (cores.stock,), [(cores.ours,)])
+
+
+def on_each_layer(observe: Observer) -> Case:
+    """The same for the built-in layer against the tree's Lua layer on the C core."""
+    return lambda cores: _compare(observe, (cores.stock,), [(cores.built_in,)])
 
 
 def on_each_pairing(observe: Observer) -> Case:

@@ -1,4 +1,7 @@
-"""Our own Lua scenarios. Each checks itself and prints a trace, which must match the C core's."""
+"""Our own Lua scenarios. Each checks itself and prints a trace, which must match the C core's.
+
+Those that need no tree also have their trace in expected/, which `run.py --record` writes.
+"""
 
 from __future__ import annotations
 
@@ -6,22 +9,46 @@ import re
 import socket
 import struct
 from contextlib import ExitStack
+from functools import partial
 
 from clients import connect, descriptor_count, eventually, read_to_end, read_until
-from cores import Core, on_each_core
+from cores import Core, Cores, on_each_core
 from workspace import HERE, Workspace
 
-from testkit import Node, Skip
+from testkit import Node, Skip, expect_same_lines
 
 CONNECTIONS = 1000
 CONNECTIONS_AT_ONCE = 50
 ENDINGS = (b"client closes\n", b"server closes\n", b"client resets\n")
 
+EXPECTED = HERE / "expected"
+NAMES = sorted(file.stem for file in (HERE / "scenarios").glob("*.lua"))
+# These use parts of skynet that are not built in.
+NEED_TREE = ("c_gate", "global_names", "memory", "multicast")
+PORTABLE = [name for name in NAMES if name not in NEED_TREE]
+
+# Scripts that a scenario writes for itself are found last.
+_OWN_SCRIPTS = {
+    "luaservice": "./service/?.lua;./scenarios/?.lua;./support/?.lua;./support/?/init.lua;./?.lua",
+    "lua_path": "./lualib/?.lua;./support/?.lua;./?.lua",
+}
+SETTINGS = {
+    # Workers beyond the fourth take several messages a turn on the C core, even after a KILL.
+    "dead_callees": {"thread": 4},
+    "loader": {"preload": "./support/preload.lua", "lua_cpath": "./luaclib/?.so;./more/?.so"},
+}
+
 # What the core or a stock C service must log during a scenario.
 LOG_LINES = {
+    "commands": [r"\] several 1 nil true values$", r"\] nil$"],
     "errors": [r"\] a log line with 100% and %s in it$", r"\] long x{5000} end$"],
     "kill": [r"\] KILL :[0-9a-f]+$"],
     "launches": [r"\] LAUNCH snlua puppet a 2 c d$", r"FAILED launch gate|launch gate FAILED"],
+    "loader": [r"broken\.lua:1:", r"raising\.lua:1: on purpose"],
+    "memlimit": [r"Set memory limit to 4\.00 M", r"Memory warning [\d.]+ M"],
+    "replies": [r"Maybe forgot response session \d+ from :\w+", r"replies\.lua:\d+: on purpose"],
+    "startup": [r"init service failed: .*startup\.lua:\d+: on purpose"],
+    "threads": [r"threads\.lua:\d+: on purpose"],
     "signal": [r"recv a signal 0", r"Current Memory [\d.]+K"],
     "stat": [r"May overload, message queue length = \d+", r"maybe in an endless loop"],
 }
@@ -34,7 +61,7 @@ def half_close_peer(core: Core, node: Node, port: int) -> None:
         connection.sendall(b"request")
         connection.shutdown(socket.SHUT_WR)
         reply = read_to_end(connection)
-    has_half_close = core.mentions("skynet-src/socket_info.h", "SOCKET_INFO_CLOSING")
+    has_half_close = core.is_current or core.mentions("skynet-src/socket_info.h", "INFO_CLOSING")
     expected = b"reply" * (1 << 20) if has_half_close else b""
     assert reply == expected, f"the reply has {len(reply)} bytes, not {len(expected)}"
 
@@ -64,19 +91,18 @@ PEERS = {"half_close": half_close_peer, "churn": churn_peer}
 def observe(core: Core, name: str) -> list[str]:
     with Workspace(core) as workspace:
         port = workspace.ports[8001]
-        # Workers beyond the fourth take several messages a turn on the C core, even after a KILL.
-        threads = 4 if name == "dead_callees" else 8
         node = workspace.start(
             name,
             port=port,
-            thread=threads,
             connections=CONNECTIONS,
             jemalloc=core.mentions("skynet", "<jemalloc>"),
+            **_OWN_SCRIPTS,
+            **SETTINGS.get(name, {}),
         )
         if name in PEERS:
             PEERS[name](core, node, port)
         verdict = node.wait_for(r"scenario (passed|failed|skipped)(?:: (.*))?")
-        if verdict[1] == "skipped":
+        if verdict[1] == "skipped" and not core.built_in:
             raise Skip(verdict[2])
         assert verdict[1] == "passed", verdict[2]
         for line in LOG_LINES.get(name, []):
@@ -84,7 +110,24 @@ def observe(core: Core, name: str) -> list[str]:
         return re.findall(r"\] trace: (.*)", node.stdout)
 
 
+def observe_as_recorded(core: Core, name: str) -> list[str]:
+    trace = observe(core, name)
+    if name in PORTABLE and core.is_current:
+        expect_same_lines((EXPECTED / f"{name}.txt").read_text().splitlines(), trace)
+    return trace
+
+
+def record(cores: Cores, name: str) -> None:
+    assert cores.stock.is_current, "record on a tree of skynet's master branch"
+    (EXPECTED / f"{name}.txt").write_text("\n".join(observe(cores.stock, name)) + "\n")
+
+
 CASES = {
-    f"scenario/{file.stem}": on_each_core(lambda core, name=file.stem: observe(core, name))
-    for file in sorted((HERE / "scenarios").glob("*.lua"))
+    f"scenario/{name}": on_each_core(lambda core, name=name: observe_as_recorded(core, name))
+    for name in NAMES
 }
+BUILT_IN_CASES = {
+    f"built-in/scenario/{name}": lambda cores, name=name: observe_as_recorded(cores.built_in, name)
+    for name in PORTABLE
+}
+RECORDINGS = {f"record/{name}": partial(record, name=name) for name in PORTABLE}

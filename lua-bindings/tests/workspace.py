@@ -39,8 +39,9 @@ class Workspace(ExitStack):
         super().__init__()
         self.ports = ports or dict(zip(FIXED_PORTS, free_ports(len(FIXED_PORTS))))
         self.path = self.enter_context(scratch_dir("lua-node"))
-        for name in _LINKED:
-            (self.path / name).symlink_to(core.tree / name)
+        links = {name: core.tree / name for name in _LINKED}
+        for name, target in ({"skynet": core.built_in} if core.built_in else links).items():
+            (self.path / name).symlink_to(target)
         for name in ("scenarios", "support"):
             (self.path / name).symlink_to(HERE / name)
         for name in _COPIED:

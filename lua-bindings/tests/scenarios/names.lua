@@ -1,6 +1,5 @@
--- Local names, global names on one node, and the environment.
+-- Local names and the environment.
 local skynet = require "skynet"
-local harbor = require "skynet.harbor"
 local scenario = require "scenario"
 local check, ask = scenario.check, scenario.ask
 
@@ -22,12 +21,6 @@ scenario.run(function()
 	check("many names", scenario.count_successes(500, function(i)
 		return skynet.localname(".many" .. i) == (i % 2 == 0 and first or second)
 	end), 500)
-
-	-- Global names pass through the harbor service, whose envelope changed in v1.2.
-	skynet.fork(skynet.name, "LATE", second)
-	check("a call waits for a global name", ask("LATE", "arguments"), "second")
-	check("a known global name", ask("LATE", "echo", "again"), "again")
-	check("its address", harbor.queryname("LATE") == second, true)
 
 	check("an unset variable", skynet.getenv("unset"), nil)
 	skynet.setenv("greeting", "two words")

@@ -24,6 +24,16 @@ function loopback.pair()
 	return client, scenario.await(function() return accepted end), listener
 end
 
+-- Returns a function that makes a new connection, and returns both of its ends, started.
+function loopback.connector()
+	local accepted = {}
+	loopback.serve(function(id) accepted[#accepted + 1] = id end)
+	return function()
+		local client = assert(socket.open(loopback.HOST, loopback.PORT))
+		return client, socket.start(scenario.await(function() return table.remove(accepted) end))
+	end
+end
+
 -- Socket requests are served in order, so every earlier one has taken effect when this returns.
 function loopback.settle()
 	socket.close(assert(socket.open(loopback.HOST, loopback.PORT)))

@@ -3,7 +3,8 @@ local skynet = require "skynet"
 require "skynet.manager"
 local stock = require "stock"
 local socket = stock "socket"
-local multicast = stock "multicast"
+-- The built-in layer has none, and old releases must load it before the start.
+local _, multicast = pcall(stock, "multicast")
 
 local arguments = { ... }
 local records = {}

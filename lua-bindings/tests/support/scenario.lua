@@ -11,9 +11,13 @@ local function describe(value)
 	return tostring(value)
 end
 
+function scenario.trace(label, text)
+	print(("trace: %s: %s"):format(label, text))
+end
+
 -- Traces something that may differ between releases, but not between cores.
 function scenario.note(label, value)
-	print(("trace: %s: %s"):format(label, describe(value)))
+	scenario.trace(label, describe(value))
 end
 
 -- Traces something that is the same in every release, and fails if it is not as expected.
@@ -26,6 +30,13 @@ end
 
 function scenario.skip(reason)
 	error({ skipped = reason })
+end
+
+-- Skips the scenario on a release that lacks `feature`. The built-in layer may skip nothing.
+function scenario.need(feature, name)
+	if not feature then
+		scenario.skip("this release has no " .. name)
+	end
 end
 
 -- Waits until condition() gives something, and returns it. The runner's deadline ends a hang.
