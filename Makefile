@@ -38,7 +38,7 @@ $(BUILD_DIR)/system/%: FORCE
 	+@$(LOCKED_BUILD) ALLOC=system $@
 
 run: all
-	examples/chat/run.sh $(BUILD_DIR)/$(ALLOC)
+	examples/run.sh $(BUILD_DIR)/$(ALLOC) chat
 
 test: all $(if $(SKYNET),tree-kit)
 	$(CARGO) test $(CARGO_ALLOC)

@@ -44,7 +44,7 @@ def _chat(build: Build, executable: str, folder: Path) -> None:
 def _chat_script(build: Build, folder: Path) -> None:
     if build.wrapper:
         raise testkit.Skip("the script takes no wrapper")
-    output = output_of([_CHAT / "run.sh", build.folder], folder)
+    output = output_of([_CHAT.parent / "run.sh", build.folder, "chat"], folder)
     testkit.expect_same_lines(_CONVERSATION, _story(output))
 
 
@@ -56,7 +56,7 @@ def _embed(build: Build, program: str, library: str, folder: Path) -> None:
 
 
 def cases(build: Build) -> Iterator[Case]:
-    yield "chat/run.sh", partial(_chat_script, build)
+    yield "run.sh chat", partial(_chat_script, build)
     for library, executable in {"libskynet.a": "skynet", "libskynet.so": "skynet-shared"}.items():
         yield f"chat on {library}", partial(_chat, build, executable)
         for program in _GREETINGS:
