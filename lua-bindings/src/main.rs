@@ -9,11 +9,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [out, host, target] = arguments.as_slice() else {
         return Err("usage: skynet-stock-lua OUT HOST-TRIPLE TARGET-TRIPLE".into());
     };
-    lua_src::Build::new()
-        .out_dir(out)
-        .host(host)
-        .target(target)
-        .debug(false)
-        .try_build(lua_src::Lua54)?;
+    lua_src::Build::new().out_dir(out).host(host).target(target).debug(false).try_build(lua_src::Lua54)?;
     Ok(())
 }

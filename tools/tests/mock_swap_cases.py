@@ -16,6 +16,7 @@ DIALECT_EVIDENCE = [
     (8, "skynet_server.h", "uint32_t\nskynet_context_new(const char *, const char *);"),
     (16, "malloc_hook.h", "void memory_info_dump(void);"),
     (32, "skynet_server.c", "void drop_message(void) { bounce(PTYPE_ERROR, 0, NULL); }"),
+    (64, "skynet_socket.h", "void skynet_socket_send_lowpriority(int id);"),
 ]
 
 

@@ -1,0 +1,1 @@
+int skynet_socket_send_lowpriority(int id);
