@@ -25,7 +25,7 @@ impl Socket {
         let readable = (last_read || flags.contains(EventFlags::IN)) && self.wants_data();
         let writable = flags.contains(EventFlags::OUT) && !self.queue.is_empty();
         let healthy = !readable || self.read();
-        if writable && healthy {
+        if writable && (healthy || (last_read && !self.finished)) {
             self.flush();
         }
         if readable || writable {

@@ -1,6 +1,5 @@
 //! `skynet_command`: the text commands that a service gives the core.
 
-use super::settings;
 use crate::base::clock::{self, MILLISECOND, SECOND};
 use crate::base::dialect::{self, SKYNET_DIALECT_NEW_RETURNS_HANDLE};
 use crate::base::text::{decimal, join, leading_integer, split_at_any};
@@ -10,11 +9,14 @@ use crate::service::send::Address;
 use crate::service::{Context, dispatch, env, log, message_log, names, stop};
 use crate::timer;
 use std::ffi::{CStr, CString, c_char};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 /// In seconds. A longer trace of a busy node would fill a disk.
 const LONGEST_TRACE: f64 = 3600.0;
+
+/// Read from the config once, so that a service cannot grant it to itself.
+pub static FAST_FORWARD: AtomicBool = AtomicBool::new(false);
 
 /// A C string that lasts at least until the service's next command.
 type Answer = Option<*const c_char>;
@@ -105,7 +107,7 @@ fn timeout(context: &Context, delay: &CStr) -> Answer {
 /// Answers with the new `skynet_now`.
 fn fast_forward(context: &Context, span: &CStr) -> Answer {
     let cause = match decimal(span.to_bytes()) {
-        _ if !settings::is_true("fastforward") => "the config does not set fastforward = true".into(),
+        _ if !FAST_FORWARD.load(Relaxed) => "the config does not set fastforward = true".into(),
         Some(centiseconds @ 0.0..) if timer::fast_forward(centiseconds as u64) => {
             return number(context, clock::now());
         }

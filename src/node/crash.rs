@@ -5,7 +5,9 @@
 //! crashed, so an alarm ends a report that hangs.
 
 use super::signals;
+use crate::service::lifecycle::Entered;
 use crate::service::message::PTYPE_TEXT;
+use crate::service::monitor::Monitor;
 use crate::service::{dispatch, loan, log};
 use libc::{SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP, c_int, c_void};
 use std::ffi::CString;
@@ -99,7 +101,7 @@ extern "C" fn report(signal: c_int) {
     let logger = log::logger().and_then(loan::freeze);
     let name = FATAL.iter().find(|fatal| fatal.0 == signal).map_or("", |fatal| fatal.1);
     outputs.text(format_args!("crash: {name}"));
-    match dispatch::current_activity() {
+    match dispatch::current_monitor().and_then(Monitor::activity) {
         None => outputs.bytes(b" outside any callback\n"),
         Some(activity) => {
             outputs.text(format_args!(" in :{:08x} (", activity.context.handle()));
@@ -108,6 +110,11 @@ extern "C" fn report(signal: c_int) {
             outputs
                 .text(format_args!("), in a message from :{source:08x} (type {kind}, session {session})\n"));
         }
+    }
+    if let Some(context) = Entered::get() {
+        outputs.text(format_args!("crash: inside the _init or _release of :{:08x} (", context.handle()));
+        context.with_launch_line(|line| outputs.bytes(line));
+        outputs.bytes(b")\n");
     }
     if let Some(logger) = logger {
         outputs.bytes(b"crash: log lines still queued:\n");

@@ -45,6 +45,7 @@ pub struct Extras {
     pub sockets: Limits,
     pub stop_timeout: Duration,
     pub stall_threshold: Duration,
+    pub fast_forward: bool,
     pub metrics: Option<&'static CStr>,
 }
 
@@ -85,13 +86,10 @@ impl Extras {
             },
             stop_timeout: seconds("stop_timeout", STOP_TIMEOUT)?,
             stall_threshold: seconds("stall_threshold", STALL_THRESHOLD)?,
+            fast_forward: env::get("fastforward") == Some(c"true"),
             metrics: env::get("metrics").filter(|address| ![c"", c"false"].contains(address)),
         })
     }
-}
-
-pub fn is_true(key: &str) -> bool {
-    env::get(key) == Some(c"true")
 }
 
 fn seconds(key: &str, default: f64) -> Checked<Duration> {

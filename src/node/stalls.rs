@@ -90,10 +90,10 @@ fn follow(
     seen.reported.get_or_insert_with(|| {
         let (service, seconds) = (context.describe(), seen.lasted.as_secs_f64());
         let message = format!("a message from :{source:08x} (type {kind}, session {session})");
-        log::line(
-            0,
-            join!("stall: ", service, format!(" has been in {message} for {seconds:.1} s, {state}")),
-        );
+        let inner =
+            monitor.entered.load().map(|inner| join!(", inside the _init or _release of ", inner.describe()));
+        let stall = format!(" has been in {message} for {seconds:.1} s, {state}");
+        log::line(0, join!("stall: ", service, stall, inner.unwrap_or_default()));
         REPORTED.fetch_add(1, Relaxed);
         service
     });

@@ -2,7 +2,7 @@
 
 use super::events::{self, SocketsAndTimers};
 use super::settings::{Basics, Checked, Extras};
-use super::{crash, daemon, ending, flush, metrics, signals, supervisor};
+use super::{command, crash, daemon, ending, flush, metrics, signals, supervisor};
 use crate::base::text::{join, split_at_any};
 use crate::base::{clock, os};
 use crate::memory::{CurrentHandle, MAIN_THREAD, heap};
@@ -72,6 +72,7 @@ fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
     registry::set_harbor(basics.harbor);
     module::set_search_path(basics.module_path.to_bytes());
     dispatch::set_profiling(basics.profile);
+    command::FAST_FORWARD.store(extras.fast_forward, Relaxed);
     requests::init(extras.sockets);
     timer::open_alarm().and_then(|alarm| Ok(poller::watch_guest(alarm)?)).map_err(failed)?;
     dispatch::hire(basics.threads, &SocketsAndTimers);

@@ -1,7 +1,7 @@
 //! A service's turn: where services meet the scheduler.
 
 use super::message::Origin;
-use super::monitor::{Activity, Monitor};
+use super::monitor::Monitor;
 use super::trace::{RECORDING, TurnRecord};
 use super::{Context, Message, census, harbor, lifecycle, log, message_log, socket_event};
 use crate::base::fifo::Chain;
@@ -44,9 +44,9 @@ pub fn workers() -> &'static [Monitor] {
     WORKERS.get().map_or(&[], |workers| workers)
 }
 
-/// The message that this thread is in, if it is a worker.
-pub fn current_activity() -> Option<Activity> {
-    CurrentWorker::get()?.equipment.activity()
+/// `None` unless this thread is a worker.
+pub fn current_monitor() -> Option<&'static Monitor> {
+    CurrentWorker::get().map(|worker| worker.equipment)
 }
 
 /// Makes this thread worker `index`, until the scheduler stops.

@@ -1,19 +1,38 @@
 //! Launch, exit, and the end of the node.
 
 use super::context::Details;
-use super::dispatch::{discard, follow};
+use super::dispatch::{self, discard, follow};
 use super::kind::Kind;
 use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Refusal, Removed};
 use super::{Context, Message, census, log, module, names, send, stop};
 use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
 use crate::base::fifo::Chain;
+use crate::base::machine::thread_word;
 use crate::base::text::join;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The service that is told of each exit, or 0.
 pub static EXIT_MONITOR: AtomicU32 = AtomicU32::new(0);
+
+thread_word! {
+    /// The service whose `_init` or `_release` this thread is in.
+    pub Entered: Option<&'static Context>
+}
+
+/// Lets reports name the service, and not only the one that launched or killed it.
+fn inside<R>(context: &'static Context, call: impl FnOnce() -> R) -> R {
+    let enter = |context| {
+        Entered::set(context);
+        dispatch::current_monitor().inspect(|monitor| monitor.entered.store(context));
+    };
+    let outer = Entered::get();
+    enter(Some(context));
+    let result = call();
+    enter(outer);
+    result
+}
 
 pub struct Launched {
     pub handle: u32,
@@ -47,7 +66,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
         }
     };
     let handle = context.handle();
-    let started = instance.init(context, argument) == 0;
+    let started = inside(context, || instance.init(context, argument)) == 0;
     if started {
         log::line(handle, join!("LAUNCH ", name, " ", text));
     } else {
@@ -139,7 +158,7 @@ fn count_down() {
 /// Runs once, on whichever thread dropped the last reference.
 #[cold]
 pub(super) fn clean_up(context: &'static Context) {
-    context.instance().inspect(|instance| instance.release());
+    context.instance().inspect(|instance| inside(context, || instance.release()));
     let mut details = std::mem::take(&mut *context.details.lock());
     if census::is_on() {
         census::harvest(context, &mut details);

@@ -24,6 +24,8 @@ pub struct Monitor {
     checked_version: AtomicU32,
     /// Kept because a service that has exited can no longer be found by its handle.
     context: AtomicRef<Context>,
+    /// As `lifecycle::Entered`, for other threads to read.
+    pub entered: AtomicRef<Context>,
     /// Set for a worker.
     pub probe: OnceLock<ThreadProbe>,
     pub(super) worker: AtomicPtr<()>,
