@@ -23,8 +23,13 @@ void scenario(void) {
     forget_mail(&logger);
     send_text(&script, &stuck, 0, "stall");
 
+    // Our core also describes the stall in lines of its own.
+    const struct message *line;
+    do {
+        line = await_message(&logger);
+    } while (strncmp(line->data, "stall:", strlen("stall:")) == 0);
+
     // The version counts a worker's turns, so it differs from run to run.
-    const struct message *line = await_message(&logger);
     const char *start = strstr(line->data, "A message"),
                *version = strstr(line->data, "version = ");
     require(start && version, "finding the watchdog's line");
