@@ -17,7 +17,7 @@ class Core:
     name: str
     tree: Path
     # Our own executable. It takes the place of the tree's, and of the tree's whole Lua layer.
-    built_in: Path | None = None
+    executable: Path | None = None
 
     def mentions(self, path: str, text: str) -> bool:
         """Whether one of the tree's files holds `text`: trees between tags have no version."""
@@ -25,9 +25,13 @@ class Core:
         return file.is_file() and text.encode() in file.read_bytes()
 
     @property
+    def is_built_in(self) -> bool:
+        return self.executable is not None
+
+    @property
     def is_current(self) -> bool:
         """Whether it should behave as master does, where the expected traces were recorded."""
-        return bool(self.built_in) or self.mentions("skynet-src/skynet_server.h", _MASTER_SIGNATURE)
+        return self.is_built_in or self.mentions("skynet-src/skynet_server.h", _MASTER_SIGNATURE)
 
     def require(self, path: str) -> None:
         if not (self.tree / path).exists():
@@ -78,7 +82,13 @@ def on_each_core(observe: Observer) -> Case:
 
 def on_each_layer(observe: Observer) -> Case:
     """The same for the built-in layer against the tree's Lua layer on the C core."""
-    return lambda cores: _compare(observe, (cores.stock,), [(cores.built_in,)])
+
+    def case(cores: Cores) -> None:
+        if not cores.stock.is_current:
+            raise Skip("the built-in layer follows master, and this release is older")
+        _compare(observe, (cores.stock,), [(cores.built_in,)])
+
+    return case
 
 
 def on_each_pairing(observe: Observer) -> Case:

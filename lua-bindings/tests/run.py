@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
 
+import built_in_cases
 import console_cases
 import example_cases
 import mixed_cases
@@ -32,7 +33,8 @@ TREE_CASES = {
 # Each group of cases, under the options that it needs.
 GROUPS = {
     ("tree",): TREE_CASES,
-    ("build",): {**scenario_cases.BUILT_IN_CASES},
+    ("build",): {**scenario_cases.BUILT_IN_CASES, **built_in_cases.CASES},
+    ("tree", "build"): tree_cases.BUILT_IN_CASES,
 }
 # Most cases sleep on timers. Measured on two cores: more jobs than this gain nothing.
 DEFAULT_JOBS = 8

@@ -15,7 +15,7 @@ from clients import connect, descriptor_count, eventually, read_to_end, read_unt
 from cores import Core, Cores, on_each_core
 from workspace import HERE, Workspace
 
-from testkit import Node, Skip, expect_same_lines
+from testkit import Node, Setting, Skip, expect_same_lines
 
 CONNECTIONS = 1000
 CONNECTIONS_AT_ONCE = 50
@@ -28,10 +28,7 @@ NEED_TREE = ("c_gate", "global_names", "memory", "multicast")
 PORTABLE = [name for name in NAMES if name not in NEED_TREE]
 
 # Scripts that a scenario writes for itself are found last.
-_OWN_SCRIPTS = {
-    "luaservice": "./service/?.lua;./scenarios/?.lua;./support/?.lua;./support/?/init.lua;./?.lua",
-    "lua_path": "./lualib/?.lua;./support/?.lua;./?.lua",
-}
+SERVICE_PATHS = ("service/?", "scenarios/?", "built_in/?", "support/?", "support/?/init", "?")
 SETTINGS = {
     # Workers beyond the fourth take several messages a turn on the C core, even after a KILL.
     "dead_callees": {"thread": 4},
@@ -88,26 +85,35 @@ def churn_peer(_: Core, node: Node, port: int) -> None:
 PEERS = {"half_close": half_close_peer, "churn": churn_peer}
 
 
+def start_scenario(core: Core, workspace: Workspace, name: str, **settings: Setting) -> Node:
+    return workspace.start(
+        name,
+        luaservice=";".join(f"./{path}.lua" for path in SERVICE_PATHS),
+        lua_path="./lualib/?.lua;./support/?.lua;./?.lua",
+        port=workspace.ports[8001],
+        connections=CONNECTIONS,
+        jemalloc=core.mentions("skynet", "<jemalloc>"),
+        **settings,
+    )
+
+
+def await_trace(core: Core, node: Node) -> list[str]:
+    verdict = node.wait_for(r"scenario (passed|failed|skipped)(?:: (.*))?")
+    if verdict[1] == "skipped" and not core.is_built_in:
+        raise Skip(verdict[2])
+    assert verdict[1] == "passed", verdict[2]
+    return re.findall(r"\] trace: (.*)", node.stdout)
+
+
 def observe(core: Core, name: str) -> list[str]:
     with Workspace(core) as workspace:
-        port = workspace.ports[8001]
-        node = workspace.start(
-            name,
-            port=port,
-            connections=CONNECTIONS,
-            jemalloc=core.mentions("skynet", "<jemalloc>"),
-            **_OWN_SCRIPTS,
-            **SETTINGS.get(name, {}),
-        )
+        node = start_scenario(core, workspace, name, **SETTINGS.get(name, {}))
         if name in PEERS:
-            PEERS[name](core, node, port)
-        verdict = node.wait_for(r"scenario (passed|failed|skipped)(?:: (.*))?")
-        if verdict[1] == "skipped" and not core.built_in:
-            raise Skip(verdict[2])
-        assert verdict[1] == "passed", verdict[2]
+            PEERS[name](core, node, workspace.ports[8001])
+        trace = await_trace(core, node)
         for line in LOG_LINES.get(name, []):
             node.wait_for(line)
-        return re.findall(r"\] trace: (.*)", node.stdout)
+        return trace
 
 
 def observe_as_recorded(core: Core, name: str) -> list[str]:

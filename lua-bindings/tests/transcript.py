@@ -16,6 +16,7 @@ FUNCTION_NAME: Mask = (r"in function '[\w.]+\.(\w+)'", r"in function '\1'")
 PEER_PORT: Mask = (r"(127\.0\.0\.1|::1)([:\t])\d{5}", r"\1\2PORT")
 
 _ENTRY = re.compile(r"^\[:([0-9a-f]{8})\] ", re.MULTILINE)
+_TEST_LAUNCH = re.compile(r"LAUNCH snlua (test|time)")
 # testmemlimit runs out of memory on purpose.
 _START_FAILURE = re.compile(r"init service failed(?!: not enough memory)|lua loader error")
 _ALWAYS_VARYING: Sequence[Mask] = (
@@ -49,6 +50,14 @@ def apply_masks(lines: Iterable[str], masks: Iterable[Mask]) -> list[str]:
     for pattern, replacement in masks:
         lines = [re.sub(pattern, replacement, line) for line in lines]
     return [line for line in lines if line]
+
+
+def without_bootstrap(log: str) -> str:
+    """The entries of a tree's test and of the services launched after it."""
+    _, *fields = _ENTRY.split(log)
+    entries = list(zip(fields[::2], fields[1::2]))
+    first = next(address for address, text in entries if _TEST_LAUNCH.match(text))
+    return "".join(f"[:{address}] {text}" for address, text in entries if address >= first)
 
 
 def by_service(log: str, masks: Sequence[Mask] = (), *, ordered: bool = True) -> list[str]:

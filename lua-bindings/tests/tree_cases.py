@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from clients import await_listener, connect, eventually, is_answered, read_until
-from cores import Core, on_each_core
-from transcript import PEER_PORT, Mask, await_signals, by_service, repeated
+from cores import Core, on_each_core, on_each_layer
+from transcript import PEER_PORT, Mask, await_signals, by_service, repeated, without_bootstrap
 from workspace import Workspace
 
 from testkit import Skip, has_ipv6_loopback
@@ -92,6 +93,21 @@ TESTS = {
     "testsha": TreeTest([EXITED]),
     "testbson": TreeTest([r"\] o\.hello\tnumber\t1"], ordered=False),
 }
+WITHIN_BUILT_IN_API = (
+    "testendless",
+    "testcoroutine",
+    "testtimer",
+    "testoverload",
+    "testecho",
+    "testselect",
+    "testtobeclosed",
+    "testresponse",
+    "time",
+    "testdeadcall",
+    "testterm",
+    "testmemlimit",
+)
+LAYER_INTERNALS: Sequence[Mask] = [(r"\./lualib/skynet\.lua:\d+: ", "")]
 
 
 def require_test(core: Core, name: str) -> None:
@@ -99,26 +115,31 @@ def require_test(core: Core, name: str) -> None:
     core.require(f"test/{name}/init.lua" if is_folder else f"test/{name}.lua")
 
 
-def observe_test(core: Core, name: str) -> list[str]:
+def across_layers(log: str, masks: Sequence[Mask] = (), *, ordered: bool = True) -> list[str]:
+    """Like `by_service`, but leaves out what shows how a Lua layer is made inside."""
+    return by_service(without_bootstrap(log), [*LAYER_INTERNALS, *masks], ordered=ordered)
+
+
+def observe_test(core: Core, name: str, transcribe=by_service) -> list[str]:
     require_test(core, name)
     test = TESTS[name]
     with Workspace(core) as workspace:
         node = workspace.start(name)
         await_signals(node, test.signals)
-        return by_service(node.stdout, test.masks, ordered=test.ordered)
+        return transcribe(node.stdout, test.masks, ordered=test.ordered)
 
 
-def observe_udp(core: Core) -> list[str]:
+def observe_udp(core: Core, transcribe=by_service) -> list[str]:
     families = 2 if core.mentions("test/testudp.lua", "::1") else 1
     if families == 2 and not has_ipv6_loopback():
         raise Skip("this machine has no IPv6 loopback")
     with Workspace(core) as workspace:
         node = workspace.start("testudp")
         await_signals(node, [repeated("client.*OK hello", 20 * families)])
-        return by_service(node.stdout, [PEER_PORT], ordered=False)
+        return transcribe(node.stdout, [PEER_PORT], ordered=False)
 
 
-def observe_socket(core: Core) -> list[str]:
+def observe_socket(core: Core, transcribe=by_service) -> list[str]:
     with Workspace(core) as workspace:
         node = workspace.start("testsocket")
         await_listener(workspace.ports[8001])
@@ -129,7 +150,7 @@ def observe_socket(core: Core) -> list[str]:
             echo = read_until(connection, b"\n").splitlines()[0]
         await_signals(node, [repeated("KILL self", 2)])
         masks = [PEER_PORT, (r"^socket: drop package.*", "")]
-        return [repr(greeting), repr(echo), *by_service(node.stdout, masks)]
+        return [repr(greeting), repr(echo), *transcribe(node.stdout, masks)]
 
 
 def observe_dead_loop(core: Core) -> list[str]:
@@ -148,4 +169,12 @@ CASES = {
     "tree/testudp": on_each_core(observe_udp),
     "tree/testsocket": on_each_core(observe_socket),
     "tree/testdeadloop": on_each_core(observe_dead_loop),
+}
+BUILT_IN_CASES = {
+    f"built-in/tree/{name}": on_each_layer(partial(observe, transcribe=across_layers))
+    for name, observe in {
+        **{name: partial(observe_test, name=name) for name in WITHIN_BUILT_IN_API},
+        "testudp": observe_udp,
+        "testsocket": observe_socket,
+    }.items()
 }

@@ -40,9 +40,9 @@ class Workspace(ExitStack):
         self.ports = ports or dict(zip(FIXED_PORTS, free_ports(len(FIXED_PORTS))))
         self.path = self.enter_context(scratch_dir("lua-node"))
         links = {name: core.tree / name for name in _LINKED}
-        for name, target in ({"skynet": core.built_in} if core.built_in else links).items():
+        for name, target in ({"skynet": core.executable} if core.is_built_in else links).items():
             (self.path / name).symlink_to(target)
-        for name in ("scenarios", "support"):
+        for name in ("built_in", "scenarios", "support"):
             (self.path / name).symlink_to(HERE / name)
         for name in _COPIED:
             for file in (core.tree / name).rglob("*"):
