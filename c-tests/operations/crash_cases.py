@@ -64,8 +64,8 @@ def test_a_crash_on_a_modules_own_thread_blames_no_service(stage):
     expect(troupe.node.wait(), -SIGSEGV, stderr=report)
 
 
-def test_a_crash_in_init_shows_the_module_in_the_backtrace(stage):
-    report = r"(?s)crash: SIGSEGV .*\(puppet_init\+"
+def test_a_crash_in_init_names_the_service_that_was_starting(stage):
+    report = r"crash: inside the _init or _release of :\w+ \(puppet crash\)\n"
     expect(stage.start(NO_CORE, bootstrap="puppet crash").wait(), -SIGSEGV, stderr=report)
     troupe = stage.troupe(NO_CORE)
     troupe.tell("command LAUNCH puppet crash")

@@ -232,6 +232,8 @@ EXPORT int puppet_init(UNUSED void *instance, struct skynet_context *context, co
         skynet_command(context, "ONSTOP", NULL);
     } else if (role && strcmp(role, "crash") == 0) {
         crash("segv");
+    } else if (role && strcmp(role, "stuck-in-init") == 0) {
+        get_stuck("blocked", 0);
     }
     return 0;
 }

@@ -72,6 +72,13 @@ def test_the_report_gets_out_when_the_only_worker_is_stuck(stage):
     expect_report(stage, "blocked", threads=1)
 
 
+def test_a_stall_in_init_names_the_service_that_is_starting(stage):
+    troupe = stage.troupe(stall_threshold=1)
+    troupe.tell("command LAUNCH puppet stuck-in-init")
+    inner = r"inside the _init or _release of :\w+ \(puppet stuck-in-init\)"
+    troupe.wait_for(f"stall: {troupe.first} .*, {inner}$")
+
+
 def test_many_short_callbacks_are_no_stall(stage):
     troupe = stage.troupe(stall_threshold=2)
     for _ in range(250):

@@ -98,6 +98,12 @@ def test_fast_forward_needs_its_key(stage):
         expect_refusal(stage.troupe(**settings), str(DAY), "fastforward = true")
 
 
+def test_a_service_cannot_give_itself_the_key(stage):
+    troupe = stage.troupe()
+    troupe.command("SETENV fastforward true")
+    expect_refusal(troupe, str(DAY), "fastforward = true")
+
+
 def test_fast_forward_refuses_bad_spans(stage):
     troupe = stage.troupe(fastforward=True)
     for span in ("-1", "tomorrow", "", "nan"):
