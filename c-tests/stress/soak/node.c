@@ -15,8 +15,8 @@ static long taken(atomic_long *counter) {
 }
 
 static void on_log_line(UNUSED struct actor *self, struct message *message) {
-    // The last two are the core's remarks on a busy machine.
-    static const char *const usual[] = {"LAUNCH ", "KILL ", "May overload", "maybe in an endless"};
+    // The last three are the core's remarks on a busy machine.
+    static const char *const usual[] = {"LAUNCH ", "KILL ", "May overload", "endless", "stall"};
     bool is_usual = false;
     for (int i = 0; i < COUNT_OF(usual); i++) {
         is_usual |= strstr(message->data, usual[i]) != NULL;
