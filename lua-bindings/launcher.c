@@ -17,6 +17,11 @@
 #define SKYNET_DIALECT 0
 #endif
 
+#ifdef SKYNET_LUA_LAYER
+/* The stand-alone executable's own snlua, in lua-bindings/layer. A swap keeps its tree's. */
+void lua_layer_install(void);
+#endif
+
 static const unsigned char config_reader[] = {
 #include "config_lua.inc"
 };
@@ -90,5 +95,8 @@ int main(int argc, char *argv[]) {
     if (call_in_lua(read_config, argv[1]) != EXIT_SUCCESS) {
         return EXIT_FAILURE;
     }
+#ifdef SKYNET_LUA_LAYER
+    lua_layer_install();
+#endif
     return skynet_run(argv[1]);
 }

@@ -8,12 +8,14 @@ include mk/common.mk
 OUT := $(BUILD_DIR)/$(ALLOC)
 LAUNCHER := $(BUILD_DIR)/launcher
 LUA := $(BUILD_DIR)/lua
+LUA_LAYER := $(LUA)/layer.o
 LUA_ARCHIVE := $(LUA)/lib/liblua5.4.a
 
 # To build for another platform, give RUST_TARGET, its CC and a BUILD_DIR of its own.
 RUST_HOST = $(shell rustc --print host-tuple)
 CARGO_CROSS = $(if $(RUST_TARGET),--target $(RUST_TARGET) --config 'target.$(RUST_TARGET).linker="$(CC)"')
 CARGO_OUT := $(CARGO_DIR_$(ALLOC))/$(RUST_TARGET:%=%/)release
+LUA_LAYER_ARCHIVE := $(CARGO_TARGET_DIR)/$(RUST_TARGET:%=%/)release/libskynet_lua.a
 TOP := $(CARGO_TARGET_DIR)/$(RUST_TARGET:%=%/)tool/skynet-top
 
 INTO_PLACE = mv -f $@.new $@
@@ -23,6 +25,14 @@ KIT := $(addprefix $(LAUNCHER)/,link-launcher launcher.c config_lua.inc include)
 LAUNCHER_INPUTS := $(KIT) $(LUA_ARCHIVE) $(wildcard include/*.h)
 # $(call link,CORE_LIBRARY,DIALECT)
 link = $(LAUNCHER)/link-launcher $@.new $(1) $(LUA_ARCHIVE) $(LUA)/include $(2)
+WITH_LUA_LAYER = -DSKYNET_LUA_LAYER $(LUA_LAYER) -lpthread -ldl -lrt
+
+# $(call prelink,ARCHIVE,OBJECT,FILE_OF_SYMBOLS): one object with only those globals. Rust's runtime
+# then neither leaks from an executable nor clashes with another Rust library in it.
+define prelink
+$(call binutil,ld) --relocatable --force-group-allocation -o $(2) $$(sed 's/^/--undefined=/' $(3)) $(1)
+$(call binutil,objcopy) --keep-global-symbols=$(3) --remove-section=.llvmbc --remove-section=.llvmcmd $(2)
+endef
 
 .PHONY: kit everything default
 kit: $(KIT) $(OUT)/libskynet.a $(OUT)/libskynet.so
@@ -41,27 +51,29 @@ $(OUT)/$(SONAME): $(CARGO_OUT)/libskynet.so
 $(OUT)/libskynet.so: | $(OUT)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
-# One pre-linked object whose only globals are the shared library's exports. Rust's runtime then
-# neither leaks from an executable nor clashes with another Rust library in it.
 $(OUT)/libskynet.a: $(OUT)/$(SONAME) mk/build.mk
 	$(call binutil,nm) --dynamic --defined-only $< | awk '{ print $$3 }' > $(OUT)/exports
-	$(call binutil,ld) --relocatable --force-group-allocation -o $(OUT)/libskynet.o \
-		$$(sed 's/^/--undefined=/' $(OUT)/exports) $(CARGO_OUT)/libskynet.a
-	$(call binutil,objcopy) --keep-global-symbols=$(OUT)/exports \
-		--remove-section=.llvmbc --remove-section=.llvmcmd $(OUT)/libskynet.o
+	$(call prelink,$(CARGO_OUT)/libskynet.a,$(OUT)/libskynet.o,$(OUT)/exports)
 	rm -f $@.new && $(call binutil,ar) rcsD $@.new $(OUT)/libskynet.o
 	@rm $(OUT)/libskynet.o && $(INTO_PLACE)
 
-$(OUT)/skynet: $(OUT)/libskynet.a $(LAUNCHER_INPUTS)
-	$(call link,$<,0)
+$(LUA_LAYER_ARCHIVE): FORCE
+	$(CARGO) build --release --package skynet-lua $(CARGO_CROSS) $(CARGO_FLAGS)
+
+$(LUA_LAYER): $(LUA_LAYER_ARCHIVE) mk/build.mk
+	@mkdir -p $(@D) && echo lua_layer_install > $(@D)/exports
+	$(call prelink,$<,$@,$(@D)/exports)
+
+$(OUT)/skynet: $(OUT)/libskynet.a $(LAUNCHER_INPUTS) $(LUA_LAYER)
+	$(call link,$<,0) $(WITH_LUA_LAYER)
 	@$(INTO_PLACE)
 
 $(OUT)/skynet-dialect-%: $(OUT)/libskynet.a $(LAUNCHER_INPUTS)
 	$(call link,$<,$*)
 	@$(INTO_PLACE)
 
-$(OUT)/skynet-shared: $(OUT)/$(SONAME) $(LAUNCHER_INPUTS)
-	$(call link,$<,0) -Wl,-rpath,'$$ORIGIN'
+$(OUT)/skynet-shared: $(OUT)/$(SONAME) $(LAUNCHER_INPUTS) $(LUA_LAYER)
+	$(call link,$<,0) $(WITH_LUA_LAYER) -Wl,-rpath,'$$ORIGIN'
 	@$(INTO_PLACE)
 
 $(TOP): FORCE

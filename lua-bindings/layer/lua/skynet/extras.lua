@@ -1,0 +1,108 @@
+-- Fields of `skynet` that are loaded on first use.
+local skynet = require "skynet"
+local core = require "skynet.core"
+local tasks = require "skynet.builtin.tasks"
+
+local extras = { pcall = pcall }
+
+local function ask_for_unique(command, name, ...)
+	if name == true then
+		return ask_for_unique("G" .. command, ...)
+	end
+	return (assert(skynet.call(".service", "lua", command, name, ...)))
+end
+
+function extras.uniqueservice(...)
+	return ask_for_unique("LAUNCH", ...)
+end
+
+function extras.queryservice(...)
+	return ask_for_unique("QUERY", ...)
+end
+
+function extras.monitor(name, is_running)
+	local handle = ask_for_unique(is_running and "GQUERY" or "GLAUNCH", name)
+	core.command("MONITOR", skynet.address(handle))
+	return handle
+end
+
+function extras.filter(change, start)
+	core.callback(function(...)
+		skynet.dispatch_message(change(...))
+	end)
+	skynet.start(start)
+end
+
+-- A message of a mapped type belongs to the code that receives it.
+function extras.forward_type(new_types, start)
+	core.callback(function(old_type, message, size, session, source)
+		skynet.dispatch_message(new_types[old_type] or old_type, message, size, session, source)
+		if not new_types[old_type] then
+			skynet.trash(message, size)
+		end
+	end, true)
+	skynet.start(start)
+end
+
+-- Calls are never traced here, so none has a tag.
+function extras.tracetag() end
+
+local function find_waiting(matches)
+	for session, thread in pairs(tasks.waiting()) do
+		if matches(thread) then
+			return session, thread
+		end
+	end
+end
+
+function extras.task(which)
+	if which == nil then
+		local count = 0
+		for _ in pairs(tasks.waiting()) do
+			count = count + 1
+		end
+		return count
+	elseif which == "init" then
+		return tasks.starter() and debug.traceback(tasks.starter())
+	elseif type(which) == "number" then
+		local thread = tasks.waiting()[which]
+		return thread and debug.traceback(thread) or "No session"
+	elseif type(which) == "table" then
+		for session, thread in pairs(tasks.waiting()) do
+			which[("%s session: %d"):format(thread, session)] = debug.traceback(thread)
+		end
+	else
+		return (find_waiting(function(thread)
+			return thread == which
+		end))
+	end
+end
+
+local SESSIONS_SHOWN = 9
+
+function extras.uniqtask()
+	local sessions_by_stack, summary = {}, {}
+	for session, thread in pairs(tasks.waiting()) do
+		local stack = debug.traceback(thread)
+		sessions_by_stack[stack] = sessions_by_stack[stack] or {}
+		table.insert(sessions_by_stack[stack], session)
+	end
+	for stack, sessions in pairs(sessions_by_stack) do
+		local shown = table.concat(sessions, ",", 1, math.min(#sessions, SESSIONS_SHOWN))
+		summary[("%d\tsessions:[%s%s]\n"):format(#sessions, shown, #sessions > SESSIONS_SHOWN and "..." or "")] = stack
+	end
+	return summary
+end
+
+-- Takes a coroutine, or a pattern for what `tostring` gives of one.
+function extras.killthread(which)
+	if type(which) == "string" then
+		local _, found = find_waiting(function(thread)
+			return tostring(thread):find(which)
+		end)
+		which = found
+	end
+	return type(which) == "thread" and tasks.kill(which) or nil
+end
+
+return extras

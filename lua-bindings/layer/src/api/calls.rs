@@ -1,0 +1,161 @@
+//! Sending, and waiting for the reply.
+
+use super::protocols::{push_class, push_codec, type_of_class};
+use super::threads::{blocking_task, suspend, take_wake};
+use crate::ffi::{self, Address, Body, Continuation, Function, Lua, PTYPE_LUA, Sent};
+use crate::pack::{unpack_bytes, with_packed};
+use crate::run::{TaskId, Token, Wait, Wake};
+use std::ffi::CStr;
+
+pub const FUNCTIONS: &[(&CStr, Function)] = &[
+    (c"send", send),
+    (c"call", call),
+    (c"rawsend", rawsend),
+    (c"rawcall", rawcall),
+    (c"redirect", redirect),
+];
+pub const CORE_FUNCTIONS: &[(&CStr, Function)] = &[(c"send", core_send), (c"redirect", core_redirect)];
+
+// The arguments of `send` and `call`. The protocol's class takes the place of its name.
+const ADDRESS: i32 = 1;
+const PROTOCOL: i32 = 2;
+const VALUES: i32 = 3;
+
+#[inline(always)]
+pub fn check_address<'a>(lua: Lua, index: i32) -> Address<'a> {
+    match lua.integer(index) as u32 {
+        handle @ 1.. => Address::Handle(handle),
+        _ if lua.type_of(index) == ffi::STRING => Address::Name(lua.check_text(index)),
+        _ if lua.type_of(index) == ffi::NUMBER => lua.fail("Invalid service address 0"),
+        _ => lua.fail(format!("dest address type ({}) must be a string or number.", lua.type_name(index))),
+    }
+}
+
+#[inline(always)]
+fn is_stock_protocol(lua: Lua) -> bool {
+    let name = lua.service().stock_protocol_name.get();
+    name != 0 && lua.identity(PROTOCOL) == name
+}
+
+/// Gives the protocol's message type.
+fn swap_in_class(lua: Lua, index: i32) -> i32 {
+    push_class(lua, index);
+    lua.replace(index);
+    type_of_class(lua, index)
+}
+
+/// Packs the values, and gives `consume` the message type and the result.
+#[inline(always)]
+fn with_body<T>(lua: Lua, is_stock: bool, consume: impl FnOnce(i32, Body) -> T) -> T {
+    if is_stock {
+        return with_packed(lua, VALUES, |body| consume(PTYPE_LUA, body));
+    }
+    let kind = swap_in_class(lua, PROTOCOL);
+    push_codec(lua, PROTOCOL, c"pack");
+    lua.insert(VALUES);
+    lua.call(lua.top() - VALUES, 2);
+    consume(kind, lua.check_body(VALUES))
+}
+
+/// The session; nothing if there is no such service; false if the message is too large.
+fn push_outcome(lua: Lua, sent: Sent, session: i32) -> i32 {
+    match sent {
+        Sent::Yes => lua.push_integer(session),
+        Sent::TooLarge => lua.push_bool(false),
+        Sent::NoSuchService => return 0,
+    }
+    1
+}
+
+extern "C" fn send(lua: Lua) -> i32 {
+    let to = check_address(lua, ADDRESS);
+    let sent = with_body(lua, is_stock_protocol(lua), |kind, body| lua.service().send(to, kind, 0, body));
+    push_outcome(lua, sent, 0)
+}
+
+extern "C" fn rawsend(lua: Lua) -> i32 {
+    let (to, kind) = (check_address(lua, ADDRESS), swap_in_class(lua, PROTOCOL));
+    push_outcome(lua, lua.service().send(to, kind, 0, lua.check_body(VALUES)), 0)
+}
+
+/// At `session` is a session, or nil for a new one. The message follows it.
+fn send_as(lua: Lua, source: u32, kind: i32, session: i32) -> i32 {
+    let (service, to, body) = (lua.service(), check_address(lua, ADDRESS), lua.check_body(session + 1));
+    let session = if lua.is_absent(session) {
+        super::node::new_session(lua)
+    } else {
+        lua.check_integer(session) as i32
+    };
+    push_outcome(lua, service.context.send(source, to, kind, session, body), session)
+}
+
+extern "C" fn redirect(lua: Lua) -> i32 {
+    send_as(lua, lua.check_integer(2) as u32, swap_in_class(lua, 3), 4)
+}
+
+extern "C" fn core_redirect(lua: Lua) -> i32 {
+    send_as(lua, lua.check_integer(2) as u32, lua.check_integer(3) as i32, 4)
+}
+
+extern "C" fn core_send(lua: Lua) -> i32 {
+    send_as(lua, 0, lua.check_integer(2) as i32, 3)
+}
+
+/// Sends a request and files `task` as waiting for its reply.
+#[inline(always)]
+fn request(lua: Lua, task: TaskId, to: Address, kind: i32, body: Body) -> Sent {
+    let service = lua.service();
+    // Before the send, since the callee may then exit and lose its name.
+    let callee = Token::of_service(service.context, to);
+    let session = service.tasks.with(|tasks| tasks.new_session(service.context));
+    let sent = service.send(to, kind, session, body);
+    if sent == Sent::Yes {
+        service.tasks.with(|tasks| tasks.wait(task, session, Wait::Call(callee)));
+    }
+    sent
+}
+
+#[inline(always)]
+fn await_reply(lua: Lua, to: Address, sent: Sent, then: Continuation) -> i32 {
+    match (sent, to) {
+        (Sent::Yes, _) => suspend(lua, then),
+        (Sent::TooLarge, _) => lua.fail("call failed: the request is too large"),
+        (_, Address::Handle(handle)) => lua.fail(format!("call to invalid address :{handle:08x}")),
+        (_, Address::Name(name)) => lua.fail([b"call to invalid address ", name.to_bytes()].concat()),
+    }
+}
+
+#[inline(always)]
+fn check_reply(lua: Lua) -> ffi::Span {
+    if take_wake(lua) != Wake::Reply {
+        lua.fail("call failed");
+    }
+    lua.service().message.get().data
+}
+
+pub extern "C" fn call(lua: Lua) -> i32 {
+    let (task, to, is_stock) = (blocking_task(lua), check_address(lua, ADDRESS), is_stock_protocol(lua));
+    let sent = with_body(lua, is_stock, |kind, body| request(lua, task, to, kind, body));
+    await_reply(lua, to, sent, if is_stock { unpack_reply } else { unpack_reply_by_class })
+}
+
+extern "C" fn unpack_reply(lua: Lua, _: i32, _: isize) -> i32 {
+    unpack_bytes(lua, check_reply(lua).bytes())
+}
+
+extern "C" fn unpack_reply_by_class(lua: Lua, _: i32, _: isize) -> i32 {
+    let reply = check_reply(lua);
+    push_codec(lua, PROTOCOL, c"unpack");
+    lua.push_span(reply);
+    lua.tail_call(2)
+}
+
+extern "C" fn rawcall(lua: Lua) -> i32 {
+    let (task, to, kind) = (blocking_task(lua), check_address(lua, ADDRESS), swap_in_class(lua, PROTOCOL));
+    await_reply(lua, to, request(lua, task, to, kind, lua.check_body(VALUES)), push_reply)
+}
+
+extern "C" fn push_reply(lua: Lua, _: i32, _: isize) -> i32 {
+    lua.push_span(check_reply(lua));
+    2
+}

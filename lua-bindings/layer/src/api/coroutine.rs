@@ -1,0 +1,83 @@
+//! `coroutine.resume`, `wrap` and `close`, which replace Lua's so that SIGNAL finds what they run.
+
+use crate::ffi::{self, Lua, Resumed, upvalue};
+
+pub fn install(lua: Lua) {
+    lua.get_global(c"coroutine");
+    lua.set_functions(&[(c"resume", resume), (c"wrap", wrap), (c"close", close)]);
+    lua.pop(1);
+}
+
+fn check_thread(lua: Lua, index: i32) -> Lua {
+    lua.thread(index).unwrap_or_else(|| {
+        lua.check_type(index, ffi::THREAD);
+        unreachable!("the check has raised")
+    })
+}
+
+/// Resumes with the top `arguments` values. Pushes the results and counts them, or pushes the error.
+fn transfer(lua: Lua, thread: Lua, arguments: i32) -> Option<i32> {
+    if !thread.try_reserve(arguments) {
+        lua.push_text(c"too many arguments to resume");
+        return None;
+    }
+    lua.move_to(thread, arguments);
+    let (Resumed::Returned(results) | Resumed::Yielded(results)) = thread.resume(lua, arguments) else {
+        thread.move_to(lua, 1);
+        return None;
+    };
+    if !lua.try_reserve(results + 1) {
+        thread.pop(results);
+        lua.push_text(c"too many results to resume");
+        return None;
+    }
+    thread.move_to(lua, results);
+    Some(results)
+}
+
+extern "C" fn resume(lua: Lua) -> i32 {
+    let results = transfer(lua, check_thread(lua, 1), lua.top() - 1);
+    lua.push_bool(results.is_some());
+    lua.insert(2);
+    lua.top() - 1
+}
+
+extern "C" fn wrap(lua: Lua) -> i32 {
+    lua.check_type(1, ffi::FUNCTION);
+    lua.push_thread();
+    lua.push_copy(1);
+    lua.move_to(check_thread(lua, -2), 1);
+    lua.push_closure(resume_wrapped, 1);
+    1
+}
+
+extern "C" fn resume_wrapped(lua: Lua) -> i32 {
+    let thread = check_thread(lua, upvalue(1));
+    transfer(lua, thread, lua.top()).unwrap_or_else(|| {
+        if thread.has_failed() && !thread.close(lua) {
+            thread.move_to(lua, 1);
+        }
+        if lua.type_of(-1) == ffi::STRING {
+            lua.fail(lua.string(-1));
+        }
+        lua.raise()
+    })
+}
+
+extern "C" fn close(lua: Lua) -> i32 {
+    let thread = check_thread(lua, 1);
+    if thread.is_active() {
+        lua.fail(if thread == lua {
+            "cannot close a running coroutine"
+        } else {
+            "cannot close a normal coroutine"
+        });
+    }
+    let closed = thread.close(lua);
+    lua.push_bool(closed);
+    if closed {
+        return 1;
+    }
+    thread.move_to(lua, 1);
+    2
+}

@@ -1,0 +1,178 @@
+//! What the core calls: the `snlua` module, and the harbor service that serves global names.
+
+use super::core::{Address, Body, Context, Message, PTYPE_SYSTEM, PTYPE_TEXT, Span, optional_text, setting};
+use super::state::open_state;
+use crate::load::{self, search};
+use crate::service::Service;
+use crate::{names, run};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{self, null_mut};
+use std::sync::OnceLock;
+
+type Callback = unsafe extern "C" fn(Context, *mut c_void, c_int, c_int, u32, *mut u8, usize) -> c_int;
+
+/// Filled by `init`. A signal may come before that.
+type Instance = OnceLock<Service>;
+
+#[repr(C)]
+struct Module {
+    name: *const c_char,
+    library: *mut c_void,
+    create: Option<extern "C" fn() -> *mut Instance>,
+    init: unsafe extern "C" fn(*mut Instance, Context, *const c_char) -> c_int,
+    release: Option<unsafe extern "C" fn(*mut Instance)>,
+    signal: Option<unsafe extern "C" fn(*mut Instance, c_int)>,
+}
+
+#[repr(C)]
+struct RemoteMessage {
+    name: names::Name,
+    handle: u32,
+    message: *mut u8,
+    size: usize,
+    kind: c_int,
+}
+
+unsafe extern "C" {
+    fn skynet_module_insert(module: *const Module);
+    fn skynet_callback(_: Context, data: *mut c_void, callback: Callback);
+    safe fn skynet_harbor_start(_: Context);
+}
+
+/// Adds `snlua`, unless `cpath` has one. The launcher calls it between the config and `skynet_run`.
+#[unsafe(no_mangle)]
+extern "C" fn lua_layer_install() {
+    let cpath = setting(c"cpath").unwrap_or(c"./cservice/?.so");
+    if search::patterns(cpath.to_bytes()).any(|pattern| search::is_file(&search::fill(pattern, b"snlua"))) {
+        return;
+    }
+    let snlua = Module {
+        name: c"snlua".as_ptr(),
+        library: null_mut(),
+        create: Some(create),
+        init,
+        release: Some(release),
+        signal: Some(signal),
+    };
+    let names = Module {
+        name: c"snlua_names".as_ptr(),
+        create: None,
+        init: init_names,
+        release: None,
+        signal: None,
+        ..snlua
+    };
+    // SAFETY: the core copies them.
+    unsafe {
+        skynet_module_insert(&snlua);
+        skynet_module_insert(&names);
+    }
+}
+
+extern "C" fn create() -> *mut Instance {
+    Box::into_raw(Box::default())
+}
+
+/// The script runs on the service's first message, so that the launcher does not wait for it.
+unsafe extern "C" fn init(instance: *mut Instance, context: Context, line: *const c_char) -> c_int {
+    // SAFETY: the core passes what `create` made, and null or a C string. The service outlives its callbacks.
+    unsafe {
+        let service = (*instance).get_or_init(|| Service::new(context));
+        skynet_callback(context, ptr::from_ref(service).cast_mut().cast(), boot);
+        let line = optional_text(line).map_or(&[][..], CStr::to_bytes);
+        context.send(0, Address::Handle(service.handle), PTYPE_TEXT, 0, Body::Lent(line));
+    }
+    0
+}
+
+unsafe extern "C" fn boot(
+    context: Context,
+    data: *mut c_void,
+    _: c_int,
+    session: c_int,
+    source: u32,
+    start: *mut u8,
+    len: usize,
+) -> c_int {
+    // SAFETY: `init` passed the service.
+    let service = unsafe { &*data.cast::<Service>() };
+    if source != service.handle {
+        service.refuse(run::Request { session, source });
+        return 0;
+    }
+    // SAFETY: as in `init`.
+    unsafe { skynet_callback(context, data, receive) };
+    service.main.set(open_state(service));
+    service.message.set(Message { data: Span { start, len }, ..Message::NONE });
+    service.interrupt.during_callback(|| load::boot(service));
+    0
+}
+
+unsafe extern "C" fn receive(
+    _: Context,
+    data: *mut c_void,
+    kind: c_int,
+    session: c_int,
+    source: u32,
+    start: *mut u8,
+    len: usize,
+) -> c_int {
+    // SAFETY: `boot` passed the service.
+    let service = unsafe { &*data.cast::<Service>() };
+    let keeps = service.keeps_messages.get();
+    service.interrupt.during_callback(|| {
+        run::receive(service, Message { kind, session, source, data: Span { start, len } })
+    });
+    keeps.into()
+}
+
+unsafe extern "C" fn release(instance: *mut Instance) {
+    // SAFETY: `create` made it, this is the last call, and the state is closed before its service goes.
+    unsafe {
+        if let Some(service) = (*instance).get() {
+            run::ending::before_release(service);
+            service.main.take().inspect(|main| mlua_sys::lua_close(main.raw()));
+        }
+        drop(Box::from_raw(instance));
+    }
+}
+
+unsafe extern "C" fn signal(instance: *mut Instance, signal: c_int) {
+    // SAFETY: the sender holds a reference. On its thread this reads only constants and atomics.
+    let Some(service) = (unsafe { (*instance).get() }) else { return };
+    service.context.log(format!("recv a signal {signal}"));
+    match signal {
+        0 => service.interrupt.request(),
+        1 => service.context.log(format!("Current Memory {:.3}K", service.memory.used() as f64 / 1024.0)),
+        _ => {}
+    }
+}
+
+unsafe extern "C" fn init_names(_: *mut Instance, context: Context, _: *const c_char) -> c_int {
+    // SAFETY: the callback needs no data.
+    unsafe { skynet_callback(context, null_mut(), route) };
+    skynet_harbor_start(context);
+    0
+}
+
+unsafe extern "C" fn route(
+    context: Context,
+    _: *mut c_void,
+    kind: c_int,
+    session: c_int,
+    source: u32,
+    start: *mut u8,
+    len: usize,
+) -> c_int {
+    if kind == PTYPE_SYSTEM && len == size_of::<RemoteMessage>() {
+        // SAFETY: this is how the core hands the harbor a message, which is then the harbor's to free.
+        let remote = unsafe { start.cast::<RemoteMessage>().read() };
+        let bytes = Span { start: remote.message, len: remote.size }.adopt();
+        let letter = names::Letter { kind: remote.kind, session, source, bytes };
+        match remote.handle {
+            0 => names::route(remote.name, letter),
+            handle => names::refuse_remote(context, handle, &letter),
+        }
+    }
+    0
+}

@@ -1,0 +1,67 @@
+//! A service's end. However it comes, nobody is left waiting for the service.
+
+use super::{State, Token, pool};
+use crate::ffi::{Address, Body, Context, Lua, PTYPE_ERROR, PTYPE_TEXT};
+use crate::service::Service;
+
+/// What the launcher hears from a service. The first two are also how a C service reports.
+pub enum Report {
+    Started,
+    Failed,
+    Exited,
+}
+
+pub fn tell_launcher(about: u32, report: Report) {
+    let text: &[u8] = match report {
+        Report::Started => b"",
+        Report::Failed => b"ERROR",
+        Report::Exited => b"EXIT",
+    };
+    Context::NOBODY.send(about, Address::Name(c".launcher"), PTYPE_TEXT, 0, Body::Lent(text));
+}
+
+/// Ends the service from inside. Its waiting coroutines' variables are closed.
+pub fn exit(lua: Lua, report: Report) {
+    let service = lua.service();
+    if service.exited.replace(true) {
+        return;
+    }
+    tell_launcher(service.handle, report);
+    release_peers(service);
+    service.for_each_task(|id, state| {
+        if matches!(state, State::Waiting { .. }) && service.current.get() != Some(id) {
+            pool::discard(lua, id);
+        }
+    });
+    service.context.command(c"EXIT", None);
+}
+
+/// For a service that was killed, and so has said no goodbyes.
+pub fn before_release(service: &Service) {
+    if !service.exited.replace(true) {
+        tell_launcher(service.handle, Report::Failed);
+    }
+    release_peers(service);
+}
+
+/// Fails the calls that it has not answered, and tells its callees not to answer.
+fn release_peers(service: &Service) {
+    let (requests, mut callees) = service.tasks.with(|tasks| {
+        let ids: Vec<_> = tasks.ids().collect();
+        let mut requests: Vec<_> = ids.into_iter().filter_map(|id| tasks.take_request(id)).collect();
+        requests.extend(std::mem::take(&mut tasks.deferred).into_values());
+        let handles = tasks.calls().filter_map(|(_, callee)| match callee {
+            Token::Integer(handle) => Some(handle as u32),
+            _ => None,
+        });
+        (requests, handles.collect::<Vec<_>>())
+    });
+    for request in requests {
+        service.refuse(request);
+    }
+    callees.sort_unstable();
+    callees.dedup();
+    for callee in callees {
+        service.send(Address::Handle(callee), PTYPE_ERROR, 0, Body::EMPTY);
+    }
+}
