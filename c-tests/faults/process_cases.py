@@ -9,7 +9,7 @@ import resource
 import signal
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from rig import CASES_DIR, SCRIPTED, Case, Rig, Settings, expect
@@ -77,16 +77,27 @@ def daemon_reports_a_failed_start(rig: Rig) -> None:
     expect(run(rig, {"daemon": "pid", "bootstrap": "absent"}), 1, stderr="absent.so")
 
 
-def unlocked_pidfile_is_taken_over_and_truncated(rig: Rig) -> None:
-    """The pid in it is alive: it is ours. cloudwu/skynet#901"""
-    (rig.folder / "pid").write_text(f"{os.getpid()}\nand the tail of a longer file\n")
+def check_daemon_owns_its_pidfile(rig: Rig, prefix: Sequence[str] = ()) -> None:
+    rig.install("process")
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(testkit.node.DEFAULT_TIMEOUT)
         port = server.getsockname()[1]
-        expect(run(rig, {**SCRIPTED, "case": "report_pidfile", "daemon": "pid", "port": port}), 0)
-        with server.accept()[0] as daemon, daemon.makefile() as report:
-            pid, contents = report.read().split(" ", 1)
+        rig.configure({**SCRIPTED, "case": "report_pidfile", "daemon": "pid", "port": port})
+        with rig.start(prefix) as starter:
+            expect(starter.wait(), 0)
+            with server.accept()[0] as daemon, daemon.makefile() as report:
+                pid, contents = report.read().split(" ", 1)
     assert contents == f"{pid}\n", f"the pid file of {pid} held {contents!r}"
+
+
+def unlocked_pidfile_is_taken_over_and_truncated(rig: Rig) -> None:
+    """The pid in it is alive: it is ours. cloudwu/skynet#901"""
+    (rig.folder / "pid").write_text(f"{os.getpid()}\nand the tail of a longer file\n")
+    check_daemon_owns_its_pidfile(rig)
+
+
+def daemon_starts_with_standard_descriptors_closed(rig: Rig) -> None:
+    check_daemon_owns_its_pidfile(rig, ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"])
 
 
 def full_disk_is_reported_once_and_the_log_recovers(rig: Rig) -> None:
@@ -136,6 +147,7 @@ def cases() -> Iterator[Case]:
         logger_that_exits_leaves_its_lines_on_stderr,
         log_file_that_cannot_be_opened_is_named,
         daemon_reports_a_failed_start,
+        daemon_starts_with_standard_descriptors_closed,
         unlocked_pidfile_is_taken_over_and_truncated,
         full_disk_is_reported_once_and_the_log_recovers,
         thousands_of_inherited_descriptors_do_no_harm,

@@ -44,12 +44,16 @@ impl Block {
         Some(Self { data, len })
     }
 
-    /// A copy of `bytes` with a NUL after them.
     #[inline]
-    pub fn copy_of(bytes: &[u8]) -> Self {
+    pub fn try_copy_of(bytes: &[u8]) -> Option<Self> {
         // SAFETY: a slice is readable for its length.
         unsafe { Self::try_copy(bytes.as_ptr(), bytes.len()) }
-            .unwrap_or_else(|| handle_alloc_error(Layout::for_value(bytes)))
+    }
+
+    /// For small texts: without the memory, the process aborts.
+    #[inline]
+    pub fn copy_of(bytes: &[u8]) -> Self {
+        Self::try_copy_of(bytes).unwrap_or_else(|| handle_alloc_error(Layout::for_value(bytes)))
     }
 
     /// Lets `fill` write into a new block. It returns the start of its buffer that it filled.

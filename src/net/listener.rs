@@ -18,7 +18,7 @@ use std::time::Duration;
 /// Guessed: a few hundred microseconds.
 const ACCEPTS_PER_EVENT: usize = 64;
 /// The pause when a waiting connection can be neither accepted nor dropped. Guessed.
-const EXHAUSTED_PAUSE: Duration = Duration::from_millis(10);
+const EXHAUSTED_PAUSE: Duration = Duration::from_millis(100);
 
 /// Given up when descriptors run out, so that the waiting connection can be taken and dropped.
 /// Otherwise the listener would stay readable for ever.
@@ -36,6 +36,7 @@ impl Socket {
         if flags.contains(EventFlags::HUP) {
             return self.on_hang_up();
         }
+        keep_a_spare_descriptor();
         for _ in 0..ACCEPTS_PER_EVENT {
             if !self.wants_data() {
                 return;
@@ -69,6 +70,15 @@ impl Socket {
         });
     }
 
+    fn mute_for_a_while(&mut self) {
+        let id = self.id;
+        let unmute = move || {
+            std::thread::sleep(EXHAUSTED_PAUSE);
+            table::with(id, Socket::unmute);
+        };
+        self.muted = std::thread::Builder::new().name("skynet-listener".into()).spawn(unmute).is_ok();
+    }
+
     fn turn_away(&mut self, error: Errno) {
         SPARE.lock().take();
         let dropped = accept_with(self.fd(), SocketFlags::CLOEXEC).map(drop);
@@ -77,7 +87,7 @@ impl Socket {
             // The kernel looks for a descriptor before it looks for a connection.
             Err(Errno::AGAIN) => return,
             // Another thread took the spare's place.
-            Err(_) => std::thread::sleep(EXHAUSTED_PAUSE),
+            Err(_) => self.mute_for_a_while(),
             Ok(()) => {}
         }
         self.tell(SKYNET_SOCKET_TYPE_ERROR, 0, &os::describe(error));

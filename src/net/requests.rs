@@ -57,8 +57,8 @@ fn backlog_cleared(owner: u32) {
     let sockets = THROTTLED.lock().remove(&owner);
     for id in sockets.unwrap_or_default() {
         table::with(id, |socket| {
-            (socket.throttled, socket.muted) = (false, false);
-            socket.watch();
+            socket.throttled = false;
+            socket.unmute();
         });
     }
 }

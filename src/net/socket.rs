@@ -160,6 +160,11 @@ impl Socket {
         }
     }
 
+    pub fn unmute(&mut self) {
+        self.muted = false;
+        self.watch();
+    }
+
     /// Closes the descriptor now, so that an event sent afterwards finds its port free.
     pub fn drop_descriptor(&mut self) {
         if let Some(fd) = self.fd.take() {
@@ -215,12 +220,18 @@ impl Socket {
             _ if self.finished => {}
             SKYNET_SOCKET_TYPE_CLOSE if self.queue.is_empty() => self.finish(),
             SKYNET_SOCKET_TYPE_CLOSE => self.closing = true,
-            SKYNET_SOCKET_TYPE_ERROR if self.write_closed || self.muted => self.finish(),
+            SKYNET_SOCKET_TYPE_ERROR if self.write_closed || matches!(self.role, Role::Bound) => {
+                self.finish()
+            }
             _ => {}
         }
     }
 
     pub fn on_ready(&mut self, flags: EventFlags) {
+        // Another of the owner's sockets may have filled its mailbox.
+        if flags.contains(EventFlags::IN) && !self.throttled && socket_event::is_backlogged(self.owner) {
+            self.throttled = requests::throttle(self.owner, self.id);
+        }
         match self.role {
             // The event may be from before a change of state.
             _ if self.watched.is_none() => return,
@@ -274,7 +285,7 @@ impl Socket {
         if half_closes() && !std::mem::replace(&mut self.read_closed, true) {
             self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
         }
-        self.watch();
+        self.unmute();
     }
 
     /// False if the send is refused. One that is accepted may still be dropped, as in skynet.
@@ -293,12 +304,29 @@ impl Socket {
         true
     }
 
-    pub fn enqueue(&mut self, entry: Entry, priority: Priority) {
+    /// Queues what is left of `data` after `sent` bytes. As in skynet, only a send that did not
+    /// begin directly can bring a WARNING.
+    pub fn enqueue(
+        &mut self,
+        data: Outgoing,
+        sent: Option<usize>,
+        peer: Option<SocketAddr>,
+        priority: Priority,
+    ) {
         if self.queue.memory() > requests::unsent_limit() {
-            return self.overflow();
+            return self.overflow(&format!(
+                "unsent data is over socket_send_limit ({} bytes)",
+                requests::unsent_limit()
+            ));
         }
+        let Some(entry) = Entry::new(data, sent.unwrap_or(0), peer) else {
+            return self.overflow("there is no memory for the unsent data");
+        };
         self.queue.push(entry, priority);
-        if self.queue.bytes() >= self.next_warning && !dialect::has(SKYNET_DIALECT_WARN_SENDER) {
+        if sent.is_none()
+            && self.queue.bytes() >= self.next_warning
+            && !dialect::has(SKYNET_DIALECT_WARN_SENDER)
+        {
             self.next_warning *= 2;
             let kibibytes = self.queue.bytes().div_ceil(1024).min(c_int::MAX as usize);
             self.tell(SKYNET_SOCKET_TYPE_WARNING, kibibytes as c_int, b"");
@@ -320,11 +348,10 @@ impl Socket {
         }
     }
 
-    /// The peer has stopped reading. The connection is reset, so that it cannot mistake what it
+    /// Data cannot be queued. The connection is reset, so that the peer cannot mistake what it
     /// got for the whole.
     #[cold]
-    fn overflow(&mut self) {
-        let cause = format!("unsent data is over socket_send_limit ({} bytes)", requests::unsent_limit());
+    fn overflow(&mut self, cause: &str) {
         log::line(self.owner, format!("socket-server error: socket {}: {cause}.", self.id));
         if let (Some(fd), Role::Stream) = (&self.fd, &self.role) {
             let _ = SockRef::from(fd).set_linger(Some(std::time::Duration::ZERO));

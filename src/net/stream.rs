@@ -1,7 +1,7 @@
 //! Reading and writing a byte stream, and the ways it can end.
 
 use super::socket::{Role, Socket, half_closes};
-use super::write_queue::{Entry, Outgoing, Priority};
+use super::write_queue::{Outgoing, Priority};
 use crate::base::os;
 use crate::memory::Block;
 use crate::service::socket_event::*;
@@ -118,14 +118,13 @@ impl Socket {
     pub(super) fn send_stream(&mut self, data: Outgoing, priority: Priority) {
         let direct = matches!(self.role, Role::Stream) && priority == Priority::High && !self.read_closed;
         if !direct || !self.queue.is_empty() {
-            return self.enqueue(Entry::new(data, 0, None), priority);
+            return self.enqueue(data, None, None, priority);
         }
         // An error comes up again when the poller flushes, and is reported in its place there.
         let sent = net::send(self.fd(), data.bytes(), SendFlags::NOSIGNAL).unwrap_or(0);
         self.sent.add(sent);
         if sent < data.bytes().len() {
-            self.queue.push(Entry::new(data, sent, None), priority);
-            self.watch();
+            self.enqueue(data, Some(sent), None, priority);
         }
     }
 

@@ -77,7 +77,7 @@ impl Socket {
             return false;
         }
         if !self.queue.is_empty() || !self.try_datagram(data.bytes(), peer) {
-            self.enqueue(Entry::new(data, 0, Some(peer)), priority);
+            self.enqueue(data, None, Some(peer), priority);
         }
         true
     }

@@ -41,11 +41,12 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(data: Outgoing, sent: usize, peer: Option<SocketAddr>) -> Self {
-        match data {
+    /// `None` if there is no memory for a copy.
+    pub fn new(data: Outgoing, sent: usize, peer: Option<SocketAddr>) -> Option<Self> {
+        Some(match data {
             Outgoing::Owned(data) => Self { data, sent, peer },
-            Outgoing::Borrowed(bytes) => Self { data: Block::copy_of(&bytes[sent..]), sent: 0, peer },
-        }
+            Outgoing::Borrowed(bytes) => Self { data: Block::try_copy_of(&bytes[sent..])?, sent: 0, peer },
+        })
     }
 
     pub fn unsent(&self) -> &[u8] {
@@ -136,7 +137,7 @@ mod tests {
             for (mark, (step, len)) in (0..).zip(steps) {
                 if step < 2 {
                     let (buffer, priority) = (vec![mark; len + 1], [Priority::High, Priority::Low][step as usize]);
-                    queue.push(Entry::new(Outgoing::Borrowed(&buffer), 0, None), priority);
+                    queue.push(Entry::new(Outgoing::Borrowed(&buffer), 0, None).unwrap(), priority);
                     let idle = high.is_empty() && low.is_empty();
                     if step == 0 || idle { high.push_back(buffer) } else { low.push_back(buffer) }
                     continue;

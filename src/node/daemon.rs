@@ -10,7 +10,7 @@ use rustix::fs::{FlockOperation, flock};
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::io::{self, PipeWriter, Read, Write};
-use std::os::fd::IntoRawFd;
+use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -36,9 +36,18 @@ fn path_of(pidfile: &CStr) -> &Path {
     Path::new(OsStr::from_bytes(pidfile.to_bytes()))
 }
 
+/// If one of them is closed, the next file takes its number and gets what is printed.
+pub fn open_standard_descriptors() {
+    let open_null = || rustix::fs::open("/dev/null", rustix::fs::OFlags::RDWR, rustix::fs::Mode::empty());
+    while let Some(standard) = open_null().ok().filter(|null| null.as_raw_fd() <= 2) {
+        let _ = standard.into_raw_fd();
+    }
+}
+
 /// Returns only in the daemon. Call it before any thread is started.
 pub fn detach(pidfile: &CStr) -> Result<Starter, Vec<u8>> {
     let failed = |error| join!("Can't create pidfile [", pidfile.to_bytes(), "] : ", os::describe(error));
+    open_standard_descriptors();
     let mut file = match lock(path_of(pidfile)).map_err(failed)? {
         Ok(file) => file,
         Err(holder) => return Err(join!("Skynet is already running, pid = ", holder.trim_ascii(), ".")),

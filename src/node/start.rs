@@ -27,6 +27,7 @@ pub(super) static BOOTED: AtomicBool = AtomicBool::new(false);
 /// The first step for every program, whether the threads are ours or its own.
 pub fn init() -> Checked<()> {
     CurrentHandle::set(MAIN_THREAD);
+    daemon::open_standard_descriptors();
     clock::start_time();
     heap::serves_the_process().then_some(()).ok_or_else(|| {
         b"libskynet's malloc is not the one this process uses. Link the library into the program \

@@ -68,7 +68,7 @@ impl Account {
         }
         self.debt.store(self.debt.load(Relaxed).saturating_sub(cpu.max(1) as u32), Relaxed);
         let usual = 3 * u64::from(self.usual.load(Relaxed)) + cpu.saturating_sub(clock_cost);
-        // Rounding by the sample's last bits is unbiased, where truncating would sink the mean.
+        // Rounding by the total's last bits is unbiased, where truncating would sink the mean.
         self.usual.store(((usual + self.cpu() % 4) / 4) as u8, Relaxed);
     }
 

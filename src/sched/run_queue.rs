@@ -86,10 +86,18 @@ impl<T: Sync> RunQueue<T> {
 
     /// Up to `most` tasks from the queue, oldest first.
     pub fn steal(&self, most: usize) -> Vec<&'static T> {
+        self.steal_until(most, |_| false)
+    }
+
+    /// The same, but stops after a task for which `is_last` holds.
+    pub fn steal_until(&self, most: usize, is_last: impl Fn(&T) -> bool) -> Vec<&'static T> {
         if self.backlog() == 0 {
             return Vec::new();
         }
-        self.edit(|tasks| tasks.drain(..most.min(tasks.len())).collect())
+        self.edit(|tasks| {
+            let last = tasks.iter().take(most).position(|task| is_last(task));
+            tasks.drain(..last.map_or(most.min(tasks.len()), |last| last + 1)).collect()
+        })
     }
 
     /// What is in the slot, and the tasks behind the first `keep`.

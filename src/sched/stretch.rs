@@ -6,8 +6,8 @@ use std::cell::Cell;
 
 /// Messages in a stretch: the clock's cost is then 1%, and a stretch lasts a few microseconds.
 const LENGTH: usize = 32;
-/// One stretch in this many has its last task's usual cost measured again. Guessed.
-const SAMPLE_EVERY: u64 = 4;
+/// One full stretch in this many has one task's usual cost measured again. Guessed.
+const SAMPLE_EVERY: usize = 8;
 /// A stretch may take twice what was charged and this much more: a few cache misses.
 const TOLERANCE: u64 = MICROSECOND;
 
@@ -15,6 +15,7 @@ const TOLERANCE: u64 = MICROSECOND;
 pub struct Stretch {
     len: Cell<usize>,
     charged: Cell<u64>,
+    seed: Cell<u64>,
     accounts: [Cell<Option<&'static Account>>; LENGTH],
 }
 
@@ -37,16 +38,25 @@ impl Stretch {
     /// `cpu` is what the stretch really took. `culprit` is the running task, if the watcher saw it
     /// stand still.
     pub fn close(&self, cpu: u64, culprit: Option<&Account>) {
-        let accounts = || self.accounts.iter().filter_map(Cell::get);
         let (len, charged) = (self.len.take(), self.charged.take());
         if cpu > 2 * charged + TOLERANCE {
             culprit.inspect(|account| account.add(cpu - charged));
             // Each gets the debt once, however many of the messages were its own.
-            let suspects = accounts().take(len).filter(|account| !account.must_be_timed());
+            let suspects = self
+                .accounts
+                .iter()
+                .take(len)
+                .filter_map(Cell::get)
+                .filter(|account| !account.must_be_timed());
             suspects.for_each(|account| account.distrust(cpu - charged));
-        } else if cpu.is_multiple_of(SAMPLE_EVERY) {
-            // The clock's last bits serve as dice, so that no rhythm in the messages is favoured.
-            accounts().nth((cpu / SAMPLE_EVERY) as usize % len.max(1)).inspect(|account| account.sample());
+        } else if len == LENGTH {
+            // Drawn at random, so that no rhythm in the messages is favoured.
+            let mut dice = fastrand::Rng::with_seed(self.seed.get());
+            self.accounts
+                .get(dice.usize(..LENGTH * SAMPLE_EVERY))
+                .and_then(Cell::get)
+                .inspect(|account| account.sample());
+            self.seed.set(dice.get_seed());
         }
     }
 }

@@ -176,7 +176,8 @@ impl<T: Task> Worker<T> {
         match self.injected_pause.get() {
             0 if self.scheduler.injected.backlog() > 0 => self.take_injected(),
             0 => {}
-            pause => self.injected_pause.set(pause - 1),
+            // The watcher may have taken the tasks that the pause was for.
+            pause => self.injected_pause.set(pause.min(self.queue().backlog()).saturating_sub(1)),
         }
         self.queue().pop_next().or_else(|| self.queue().pop_front())
     }
@@ -186,7 +187,9 @@ impl<T: Task> Worker<T> {
     fn take_injected(&self) {
         let injected = &self.scheduler.injected;
         let share = injected.backlog().div_ceil(self.scheduler.idle.awake().max(1) as usize);
-        let tasks = injected.steal(share.min(INJECTED_BATCH));
+        // A task behind a slow one would be injected again, and lose its place each time.
+        let tasks =
+            injected.steal_until(share.min(INJECTED_BATCH), |task| task.habit().pace() != Pace::Quick);
         self.injected_pause.set(tasks.len() + tasks.len().min(self.queue().backlog()));
         self.queue().extend_front(&tasks);
     }

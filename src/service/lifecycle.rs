@@ -72,6 +72,8 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     } else {
         failed(handle, "");
         retire(handle);
+        // A KILL may have taken the handle and not yet closed the mailbox. Our turn still holds it.
+        context.mailbox.close(handle);
     }
     let alive = !context.retired.load(Relaxed);
     follow(context, context.mailbox.end_turn(Chain::default()));
@@ -96,7 +98,6 @@ pub fn retire(handle: u32) -> bool {
     match removed {
         Removed::Alias(context) => drop(release(context)),
         Removed::Service(context) => {
-            context.retired.store(true, Relaxed);
             context.mailbox.close(handle).inspect(|&after| follow(context, after));
         }
     }

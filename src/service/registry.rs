@@ -157,7 +157,14 @@ pub(super) fn remove(handle: u32) -> Option<Removed> {
     }
     let mut book = BOOK.lock();
     let context = book.editor.remove(&DIRECTORY, handle & HANDLE_MASK)?;
-    Some(book.aliases.remove(&handle).map_or(Removed::Service(context), Removed::Alias))
+    Some(book.aliases.remove(&handle).map_or_else(
+        || {
+            // Under the lock, because the context may be reused as soon as it is released.
+            context.retired.store(true, Relaxed);
+            Removed::Service(context)
+        },
+        Removed::Alias,
+    ))
 }
 
 pub(super) fn recycle(context: &'static Context) {

@@ -102,9 +102,18 @@ pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, 
     if backlog + weight > BACKLOG_LIMIT.load(Relaxed) { Delivery::Backlogged } else { Delivery::Done }
 }
 
+/// Over the limit.
+pub fn is_backlogged(owner: u32) -> bool {
+    backlog_of(owner) > BACKLOG_LIMIT.load(Relaxed)
+}
+
+fn backlog_of(owner: u32) -> usize {
+    registry::peek(owner).map_or(0, |context| context.socket_backlog.load(SeqCst))
+}
+
+/// Not yet down to half the limit.
 pub fn has_backlog(owner: u32) -> bool {
-    registry::peek(owner)
-        .is_some_and(|context| context.socket_backlog.load(SeqCst) > BACKLOG_LIMIT.load(Relaxed) / 2)
+    backlog_of(owner) > BACKLOG_LIMIT.load(Relaxed) / 2
 }
 
 fn head(message: &Message) -> SocketMessage {

@@ -175,3 +175,34 @@ CASE(slow_logger_is_warned_of_and_loses_nothing) {
     check(lines == LINES, "every line arrives in order");
     check(warnings > 0, "the backlog is reported");
 }
+
+static atomic_int slow_turns;
+
+static void stay_busy_slowly(struct actor *self, UNUSED struct message *message) {
+    usleep(5000); // long enough for the watcher to move the tasks that wait behind it
+    slow_turns++;
+    send_text(self, self, 0, "again");
+}
+
+// Each round trip is two waits for a worker, and each should take about one round of the others.
+static void check_fair_among_slow_services(int services) {
+    enum { MOST = 33, TRIPS = 5, ROUNDS_PER_TRIP = 8 };
+    static struct actor slow[MOST], other = {.label = "other"};
+    launch(&other);
+    launch_all(slow, services, stay_busy_slowly);
+    send_to_all(slow, services);
+    for (int trip = 0; trip < TRIPS; trip++) {
+        settle(&other);
+    }
+    check(slow_turns <= TRIPS * ROUNDS_PER_TRIP * services, "the others get their turns");
+}
+
+//@ set thread 1
+CASE(slow_services_starve_nobody_on_one_worker) {
+    check_fair_among_slow_services(33);
+}
+
+//@ set thread 2
+CASE(slow_services_starve_nobody_on_two_workers) {
+    check_fair_among_slow_services(4);
+}
