@@ -1,5 +1,5 @@
 # make                     build/libskynet.so, build/libskynet.a, build/skynet and build/skynet-top
-# make run                 run the chat example
+# make run                 run two examples: C services, then Lua services
 # make test [SKYNET=dir]   all tests; given a built skynet tree, also compare with its C core
 # make bench [SKYNET=dir]  the benchmarks
 # make swap SKYNET=dir     put this core into a built skynet tree (docs/swap.md); unswap undoes it
@@ -39,6 +39,7 @@ $(BUILD_DIR)/system/%: FORCE
 
 run: all
 	examples/run.sh $(BUILD_DIR)/$(ALLOC) chat
+	examples/run.sh $(BUILD_DIR)/$(ALLOC) shout
 
 test: all $(if $(SKYNET),tree-kit)
 	$(CARGO) test $(CARGO_ALLOC)

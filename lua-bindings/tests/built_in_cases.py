@@ -82,8 +82,8 @@ def tutorial(cores: Cores) -> None:
                 (clone / first_line.removeprefix("-- ")).write_text(f"{first_line}\n{rest}")
             else:
                 log = output_of(shlex.split(first_line.removeprefix("$ ")), clone)
-                shown = rest.splitlines()
-                expect_same_lines(shown, [line for line in log.splitlines() if line in shown])
+                shown = messages(rest)
+                expect_same_lines(shown, [line for line in messages(log) if line in shown])
 
 
 def compile_module(source: Path, build: Path, folder: Path) -> None:

@@ -37,10 +37,11 @@ SETTINGS = {
 
 # What the core or a stock C service must log during a scenario.
 LOG_LINES = {
+    "c_gate": [r"FAILED launch gate|launch gate FAILED"],
     "commands": [r"\] several 1 nil true values$", r"\] nil$"],
     "errors": [r"\] a log line with 100% and %s in it$", r"\] long x{5000} end$"],
     "kill": [r"\] KILL :[0-9a-f]+$"],
-    "launches": [r"\] LAUNCH snlua puppet a 2 c d$", r"FAILED launch gate|launch gate FAILED"],
+    "launches": [r"\] LAUNCH snlua puppet a 2 c d$"],
     "loader": [r"broken\.lua:1:", r"raising\.lua:1: on purpose"],
     "memlimit": [r"Set memory limit to 4\.00 M", r"Memory warning [\d.]+ M"],
     "replies": [r"Maybe forgot response session \d+ from :\w+", r"replies\.lua:\d+: on purpose"],

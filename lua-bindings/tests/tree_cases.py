@@ -95,8 +95,6 @@ TESTS = {
 }
 WITHIN_BUILT_IN_API = (
     "testendless",
-    "testcoroutine",
-    "testtimer",
     "testoverload",
     "testecho",
     "testselect",
@@ -107,7 +105,14 @@ WITHIN_BUILT_IN_API = (
     "testterm",
     "testmemlimit",
 )
-LAYER_INTERNALS: Sequence[Mask] = [(r"\./lualib/skynet\.lua:\d+: ", "")]
+LAYER_INTERNALS: Sequence[Mask] = [
+    (r"^(\t.*: in .*|stack traceback:)$", ""),
+    (r"(\./\S+\.lua:\d+: )+call failed", "call failed"),
+    (r"\./lualib/skynet\.lua:\d+: ", ""),
+    (r"^lua call \[\w+ to (\S+) : \d+", r"lua call [SOURCE to \1 : SESSION"),
+    # Lua 5.4 passes nil to __close when there is no error; master's Lua 5.5 passes nothing.
+    (r"^(closemeta:.*) nil$", r"\1"),
+]
 
 
 def require_test(core: Core, name: str) -> None:

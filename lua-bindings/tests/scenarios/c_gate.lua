@@ -35,6 +35,7 @@ local function connect(gate)
 end
 
 scenario.run(function()
+	check("a C module whose init fails", skynet.launch("gate", "nonsense"), nil)
 	local self = skynet.address(skynet.self())
 	local gate = assert(skynet.launch("gate", "S", self, loopback.HOST .. ":" .. loopback.PORT, 0, 8))
 	local client, id = connect(gate)

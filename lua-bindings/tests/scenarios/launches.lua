@@ -15,7 +15,6 @@ scenario.run(function()
 	check("a script that raises", launches("puppet", "raise"), false)
 	check("a script that exits", skynet.newservice("puppet", "exit"), nil)
 	check("a missing C module", skynet.launch("no_such_module"), nil)
-	check("a C module whose init fails", skynet.launch("gate", "nonsense"), nil)
 
 	local unique = skynet.uniqueservice("puppet")
 	check("a unique service is launched once", skynet.uniqueservice("puppet") == unique, true)

@@ -12,19 +12,16 @@ local function check_counters()
 	end
 	check("messages dispatched", skynet.stat("message") - count, 10)
 
-	-- The stock profiler reads the thread's own clock, so it is a second opinion.
-	local profile = require "skynet.profile"
 	local cpu = skynet.stat("cpu")
 	local function near_burn(seconds)
 		return math.abs(seconds - BURN_SECONDS) < BURN_SECONDS / 2 or seconds
 	end
-	local burnt = 0
-	while burnt < BURN_SECONDS do
-		profile.start()
+	-- No other service is at work, so the process's clock is a second opinion.
+	local started = os.clock()
+	while os.clock() - started < BURN_SECONDS do
 		for _ = 1, 100000 do
-			math.sin(burnt)
+			math.sin(started)
 		end
-		burnt = burnt + profile.stop()
 	end
 	check("time in this callback", near_burn(skynet.stat("time")), true)
 	os.execute("sleep 0.5")
