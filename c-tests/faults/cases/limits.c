@@ -102,8 +102,9 @@ CASE(data_before_the_end_of_a_paused_stream_is_not_lost) {
 
 //@ set socket_receive_limit 1
 CASE(receive_limit_covers_all_of_an_owners_sockets) {
-    struct link second = link_owned_by(&reader);
+    struct link second = open_link();
     link_at_the_receive_limit();
+    skynet_socket_start(reader.context, second.id);
     peer_write_pattern(second.peer, PATTERN_PERIOD);
     CHECK_EVENTUALLY(!info_of(second.id).reading, "the second socket is paused too");
     check(info_of(second.id).read == 0, "before anything is read from it");
