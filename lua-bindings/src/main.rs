@@ -1,6 +1,6 @@
 //! Compiles stock Lua 5.4 into `OUT/lib/liblua5.4.a` and `OUT/include`.
 //!
-//! Only the stand-alone executable uses it. A swapped tree links its own, patched Lua.
+//! Only the stand-alone executable uses it, for its config and its Lua layer. A swapped tree links its own, patched Lua.
 
 use std::error::Error;
 

@@ -102,7 +102,9 @@ function extras.killthread(which)
 		end)
 		which = found
 	end
-	return type(which) == "thread" and tasks.kill(which) or nil
+	if type(which) == "thread" then
+		return tasks.kill(which)
+	end
 end
 
 return extras

@@ -20,11 +20,16 @@ end
 
 Requests.__call, Requests.__close = Requests.add, Requests.close
 
+-- The packed results; false if the call failed; nil if there was nobody to call.
 local function answer_of(ok, ...)
-	return ok and table.pack(...)
+	if ok then
+		return table.pack(...)
+	elseif not tostring((...)):find("^call to invalid address") then
+		return false
+	end
 end
 
--- An iterator over each request and its packed answer, or false. It sets `timeout` if patience runs out.
+-- An iterator over each request and its answer. It sets `timeout` if patience runs out.
 function Requests:select(patience)
 	assert(not self.forks, "select can be called once")
 	local forks, arrivals, given, is_waiting = {}, {}, 0, false

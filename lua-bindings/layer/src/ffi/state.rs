@@ -4,12 +4,15 @@ use super::Lua;
 use crate::service::Service;
 use mlua_sys::*;
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// As in skynet. Each warning doubles it.
 const FIRST_WARNING: usize = 32 << 20;
+
+/// Loading leaves little garbage, and collecting at once took a fifth of a short-lived service's time.
+const KIB_BEFORE_FIRST_COLLECTION: c_int = 16;
 
 unsafe extern "C" {
     fn skynet_lalloc(block: *mut c_void, old_size: usize, size: usize) -> *mut c_void;
@@ -92,7 +95,10 @@ pub(super) fn open_state(service: &Service) -> Option<Lua> {
 
 impl Lua {
     pub fn start_collector(self) {
-        // SAFETY: it only sets a flag.
-        unsafe { lua_gc(self.raw(), LUA_GCRESTART) };
+        // SAFETY: they only set a flag and a count. A negative step puts the next collection off.
+        unsafe {
+            lua_gc(self.raw(), LUA_GCRESTART);
+            lua_gc(self.raw(), LUA_GCSTEP, -KIB_BEFORE_FIRST_COLLECTION);
+        }
     }
 }

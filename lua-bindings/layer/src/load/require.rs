@@ -74,16 +74,14 @@ extern "C" fn require(lua: Lua) -> i32 {
     lua.tail_call(1)
 }
 
-/// Where no code is being loaded there is nothing to wait for, and the function runs at once.
 pub extern "C" fn init(lua: Lua) -> i32 {
     lua.check_type(1, ffi::FUNCTION);
     Slot::InitLists.push(lua);
     lua.push_self();
-    let is_loading = lua.raw_get(-2) == ffi::TABLE;
-    lua.push_copy(1);
-    if !is_loading {
-        return lua.tail_call(0);
+    if lua.raw_get(-2) != ffi::TABLE {
+        lua.fail("skynet.init belongs in the main chunk of a service or a module");
     }
+    lua.push_copy(1);
     lua.raw_set_at(-2, lua.raw_len(-2) as i64 + 1);
     0
 }
