@@ -93,6 +93,6 @@ $(LAUNCHER)/config_lua.inc: lua-bindings/config.lua
 $(LAUNCHER)/include:
 	@mkdir -p $(@D) && ln -sfnr include $@
 
-$(LUA_ARCHIVE): lua-bindings/Cargo.toml lua-bindings/src/main.rs mk/build.mk
+$(LUA_ARCHIVE): lua-bindings/Cargo.toml lua-bindings/src/main.rs
 	CFLAGS_$(subst -,_,$(or $(RUST_TARGET),$(RUST_HOST)))="$(LUA_CFLAGS)" $(CARGO) run --quiet --package skynet-stock-lua $(CARGO_FLAGS) -- \
 		$(LUA) $(RUST_HOST) $(or $(RUST_TARGET),$(RUST_HOST)) > /dev/null

@@ -47,6 +47,28 @@ end
 -- Calls are never traced here, so none has a tag.
 function extras.tracetag() end
 
+-- Under `trace_timeout`: the coroutine of each timer that has not fired -> where it was set.
+local timer_origins = setmetatable({}, { __mode = "k" })
+local plain_timeout
+
+local function traced_timeout(delay, callback)
+	local thread = plain_timeout(delay, function()
+		timer_origins[coroutine.running()] = nil
+		callback()
+	end)
+	timer_origins[thread] = debug.traceback(("TIMER %d+%s : "):format(skynet.now(), delay), 2)
+	return thread
+end
+
+function extras.trace_timeout(is_on)
+	plain_timeout = plain_timeout or skynet.timeout
+	skynet.timeout = is_on and traced_timeout or plain_timeout
+end
+
+local function stack_of(thread)
+	return timer_origins[thread] or debug.traceback(thread)
+end
+
 local function find_waiting(matches)
 	for session, thread in pairs(tasks.waiting()) do
 		if matches(thread) then
@@ -66,10 +88,10 @@ function extras.task(which)
 		return tasks.starter() and debug.traceback(tasks.starter())
 	elseif type(which) == "number" then
 		local thread = tasks.waiting()[which]
-		return thread and debug.traceback(thread) or "No session"
+		return thread and stack_of(thread) or "No session"
 	elseif type(which) == "table" then
 		for session, thread in pairs(tasks.waiting()) do
-			which[("%s session: %d"):format(thread, session)] = debug.traceback(thread)
+			which[("%s session: %d"):format(thread, session)] = stack_of(thread)
 		end
 	else
 		return (find_waiting(function(thread)
@@ -83,7 +105,7 @@ local SESSIONS_SHOWN = 9
 function extras.uniqtask()
 	local sessions_by_stack, summary = {}, {}
 	for session, thread in pairs(tasks.waiting()) do
-		local stack = debug.traceback(thread)
+		local stack = stack_of(thread)
 		sessions_by_stack[stack] = sessions_by_stack[stack] or {}
 		table.insert(sessions_by_stack[stack], session)
 	end

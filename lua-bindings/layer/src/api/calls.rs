@@ -44,17 +44,13 @@ fn swap_in_class(lua: Lua, index: i32) -> i32 {
     type_of_class(lua, index)
 }
 
-/// Packs the values, and gives `consume` the message type and the result.
-#[inline(always)]
-fn with_body<T>(lua: Lua, is_stock: bool, consume: impl FnOnce(i32, Body) -> T) -> T {
-    if is_stock {
-        return with_packed(lua, VALUES, |body| consume(PTYPE_LUA, body));
-    }
-    let kind = swap_in_class(lua, PROTOCOL);
+/// Replaces the values with what the class's `pack` makes of them, which may block, and goes on.
+fn pack_by_class(lua: Lua, then: Continuation) -> i32 {
+    swap_in_class(lua, PROTOCOL);
     push_codec(lua, PROTOCOL, c"pack");
     lua.insert(VALUES);
-    lua.call(lua.top() - VALUES, 2);
-    consume(kind, lua.check_body(VALUES))
+    lua.call_or(lua.top() - VALUES, 2, 0, then);
+    then(lua, 0, 0)
 }
 
 /// The session; nothing if there is no such service; false if the message is too large.
@@ -69,12 +65,19 @@ fn push_outcome(lua: Lua, sent: Sent, session: i32) -> i32 {
 
 extern "C" fn send(lua: Lua) -> i32 {
     let to = check_address(lua, ADDRESS);
-    let sent = with_body(lua, is_stock_protocol(lua), |kind, body| lua.service().send(to, kind, 0, body));
-    push_outcome(lua, sent, 0)
+    if !is_stock_protocol(lua) {
+        return pack_by_class(lua, send_packed);
+    }
+    push_outcome(lua, with_packed(lua, VALUES, |body| lua.service().send(to, PTYPE_LUA, 0, body)), 0)
 }
 
 extern "C" fn rawsend(lua: Lua) -> i32 {
-    let (to, kind) = (check_address(lua, ADDRESS), swap_in_class(lua, PROTOCOL));
+    swap_in_class(lua, PROTOCOL);
+    send_packed(lua, 0, 0)
+}
+
+extern "C" fn send_packed(lua: Lua, _: i32, _: isize) -> i32 {
+    let (to, kind) = (check_address(lua, ADDRESS), type_of_class(lua, PROTOCOL));
     push_outcome(lua, lua.service().send(to, kind, 0, lua.check_body(VALUES)), 0)
 }
 
@@ -134,9 +137,21 @@ fn check_reply(lua: Lua) -> ffi::Span {
 }
 
 pub extern "C" fn call(lua: Lua) -> i32 {
-    let (task, to, is_stock) = (blocking_task(lua), check_address(lua, ADDRESS), is_stock_protocol(lua));
-    let sent = with_body(lua, is_stock, |kind, body| request(lua, task, to, kind, body));
-    await_reply(lua, to, sent, if is_stock { unpack_reply } else { unpack_reply_by_class })
+    let (task, to) = (blocking_task(lua), check_address(lua, ADDRESS));
+    if !is_stock_protocol(lua) {
+        return pack_by_class(lua, call_by_class);
+    }
+    let sent = with_packed(lua, VALUES, |body| request(lua, task, to, PTYPE_LUA, body));
+    await_reply(lua, to, sent, unpack_reply)
+}
+
+extern "C" fn call_by_class(lua: Lua, _: i32, _: isize) -> i32 {
+    call_packed(lua, unpack_reply_by_class)
+}
+
+fn call_packed(lua: Lua, then: Continuation) -> i32 {
+    let (task, to, kind) = (blocking_task(lua), check_address(lua, ADDRESS), type_of_class(lua, PROTOCOL));
+    await_reply(lua, to, request(lua, task, to, kind, lua.check_body(VALUES)), then)
 }
 
 extern "C" fn unpack_reply(lua: Lua, _: i32, _: isize) -> i32 {
@@ -151,8 +166,8 @@ extern "C" fn unpack_reply_by_class(lua: Lua, _: i32, _: isize) -> i32 {
 }
 
 extern "C" fn rawcall(lua: Lua) -> i32 {
-    let (task, to, kind) = (blocking_task(lua), check_address(lua, ADDRESS), swap_in_class(lua, PROTOCOL));
-    await_reply(lua, to, request(lua, task, to, kind, lua.check_body(VALUES)), push_reply)
+    swap_in_class(lua, PROTOCOL);
+    call_packed(lua, push_reply)
 }
 
 extern "C" fn push_reply(lua: Lua, _: i32, _: isize) -> i32 {

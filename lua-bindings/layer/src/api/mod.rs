@@ -66,13 +66,11 @@ extern "C" fn find_rare_field(lua: Lua) -> i32 {
             lua.get(-1, c"set_info");
         }
         b"uniqueservice" | b"queryservice" | b"monitor" | b"filter" | b"forward_type" | b"task"
-        | b"uniqtask" | b"killthread" | b"pcall" | b"tracetag" => {
+        | b"uniqtask" | b"killthread" | b"pcall" | b"tracetag" | b"trace_timeout" => {
             builtin::push_module(lua, c"skynet.builtin.extras");
             lua.get(-1, lua.check_text(2));
         }
-        b"trace" | b"tracecall" | b"tracelog" | b"traceproto" | b"trace_timeout" => {
-            lua.push_function(no_tracing)
-        }
+        b"trace" | b"tracecall" | b"tracelog" | b"traceproto" => lua.push_function(no_tracing),
         _ => return 0,
     }
     lua.push_copy(2);

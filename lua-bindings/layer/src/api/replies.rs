@@ -87,9 +87,13 @@ extern "C" fn do_nothing(_: Lua) -> i32 {
     0
 }
 
+fn pending_request(lua: Lua) -> Option<Request> {
+    let serial = lua.integer(upvalue(SERIAL));
+    lua.service().tasks.with(|tasks| tasks.deferred.get(&serial).copied())
+}
+
 extern "C" fn respond(lua: Lua) -> i32 {
-    let (service, serial) = (lua.service(), lua.integer(upvalue(SERIAL)));
-    let pending = service.tasks.with(|tasks| tasks.deferred.get(&serial).copied());
+    let (service, pending) = (lua.service(), pending_request(lua));
     if lua.type_of(1) == ffi::STRING && lua.string(1) == b"TEST" {
         lua.push_bool(pending.is_some());
         return 1;
@@ -97,19 +101,35 @@ extern "C" fn respond(lua: Lua) -> i32 {
     if !lua.is_truthy(upvalue(SERIAL)) {
         lua.fail("Can't response more than once");
     }
-    let delivered = pending.is_some_and(|request| {
-        if !lua.is_truthy(1) {
-            return service.refuse(request);
+    let delivered = match pending {
+        None => false,
+        Some(request) if !lua.is_truthy(1) => service.refuse(request),
+        Some(request) if !lua.is_truthy(upvalue(PACKER)) => {
+            with_packed(lua, 2, |body| service.answer(request, body)) != Sent::NoSuchService
         }
-        if !lua.is_truthy(upvalue(PACKER)) {
-            return with_packed(lua, 2, |body| service.answer(request, body)) != Sent::NoSuchService;
+        Some(_) => {
+            lua.push_copy(upvalue(PACKER));
+            lua.replace(1);
+            lua.call_or(lua.top() - 1, 2, 0, respond_packed);
+            return respond_packed(lua, 0, 0);
         }
-        lua.push_copy(upvalue(PACKER));
-        lua.replace(1);
-        lua.call(lua.top() - 1, 2);
-        service.answer(request, lua.check_body(1)) != Sent::NoSuchService
-    });
-    service.tasks.with(|tasks| tasks.deferred.remove(&serial));
+    };
+    use_up(lua, delivered)
+}
+
+/// The packer may have blocked, and the caller may have gone meanwhile.
+extern "C" fn respond_packed(lua: Lua, _: i32, _: isize) -> i32 {
+    let body = lua.check_body(1);
+    let Some(request) = pending_request(lua) else {
+        body.discard();
+        return use_up(lua, false);
+    };
+    use_up(lua, lua.service().answer(request, body) != Sent::NoSuchService)
+}
+
+fn use_up(lua: Lua, delivered: bool) -> i32 {
+    let serial = lua.integer(upvalue(SERIAL));
+    lua.service().tasks.with(|tasks| tasks.deferred.remove(&serial));
     lua.push_bool(false);
     lua.replace(upvalue(SERIAL));
     lua.push_bool(delivered);

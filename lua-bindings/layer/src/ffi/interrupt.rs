@@ -35,7 +35,8 @@ impl Interrupt {
             // SAFETY: it takes no arguments. Old C libraries have no wrapper.
             THREAD_ID.set(unsafe { libc::syscall(libc::SYS_gettid) } as i32);
         }
-        self.thread.store(THREAD_ID.get(), Relaxed);
+        // With `request`'s store and load: either it sees this thread, or the resume sees its flag.
+        self.thread.store(THREAD_ID.get(), SeqCst);
         callback();
         self.thread.store(0, Relaxed);
     }
@@ -74,7 +75,7 @@ fn switch_to(thread: *mut lua_State) {
 
 #[inline(always)]
 fn hook_if_requested(thread: *mut lua_State) {
-    if NonNull::new(thread).is_some_and(|thread| Lua(thread).service().interrupt.requested.load(Relaxed)) {
+    if NonNull::new(thread).is_some_and(|thread| Lua(thread).service().interrupt.requested.load(SeqCst)) {
         // SAFETY: the coroutine is alive, and runs on this thread.
         unsafe { lua_sethook(thread, Some(raise), LUA_MASKCOUNT, 1) }
     }
