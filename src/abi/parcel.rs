@@ -48,6 +48,8 @@ impl Parcel {
         let payload = if self.borrowed.is_null() {
             Some(self.given).filter(|_| size <= LARGEST_MESSAGE)
         } else {
+            // It is null; this spares the check.
+            self.given.into_raw();
             // SAFETY: the caller's buffer holds `size` bytes.
             unsafe { Block::try_copy(self.borrowed, size) }
         };

@@ -34,6 +34,28 @@ fn align_flags(alignment: usize, size: usize) -> c_int {
     if alignment <= HEADER && alignment <= size { 0 } else { je::MALLOCX_ALIGN(alignment) }
 }
 
+/// jemalloc's `malloc`, by way of the thread's spares.
+#[inline(always)]
+fn obtain(size: usize) -> *mut c_void {
+    match OwnTally::get().map_or(null_mut(), |tally| tally.spares.take(size)) {
+        // SAFETY: any size may be asked for.
+        spare if spare.is_null() => unsafe { je::malloc(size) },
+        spare => spare,
+    }
+}
+
+/// # Safety
+/// `start` is a jemalloc allocation of `size` bytes with those flags, which the caller gives up.
+#[inline(always)]
+unsafe fn release(start: *mut c_void, size: usize, flags: c_int) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        if flags != 0 || !OwnTally::get().is_some_and(|tally| tally.spares.keep(start, size)) {
+            je::sdallocx(start, size, flags);
+        }
+    }
+}
+
 /// # Safety
 /// `start` is null or a jemalloc allocation of `total` bytes, at least `offset`.
 #[inline(always)]
@@ -76,8 +98,8 @@ fn out_of_memory() -> *mut c_void {
 #[inline(always)]
 pub fn malloc(size: usize) -> *mut c_void {
     let total = size.saturating_add(HEADER);
-    // SAFETY: any size may be asked for, and the result is what `bill` takes.
-    unsafe { bill(je::malloc(total), total, HEADER) }
+    // SAFETY: the result is what `bill` takes.
+    unsafe { bill(obtain(total), total, HEADER) }
 }
 
 pub fn calloc(count: usize, size: usize) -> *mut c_void {
@@ -110,8 +132,11 @@ pub unsafe fn free(block: *mut c_void) {
         let header = header_of(block);
         refund(header);
         let offset = header.offset as usize;
-        let flags = if offset == HEADER { 0 } else { je::MALLOCX_ALIGN(offset) };
-        je::sdallocx(block.byte_sub(offset), header.total, flags);
+        if offset == HEADER {
+            release(block.byte_sub(HEADER), header.total, 0);
+        } else {
+            release(block.byte_sub(offset), header.total, je::MALLOCX_ALIGN(offset));
+        }
     }
 }
 
@@ -157,9 +182,9 @@ pub unsafe fn lua_resize(block: *mut c_void, old_size: usize, size: usize) -> *m
     unsafe {
         match (block.is_null(), old_size, size) {
             (true, _, 0) => {}
-            (true, _, _) => return je::malloc(size),
+            (true, _, _) => return obtain(size),
             (false, 0, 0) => je::free(block),
-            (false, _, 0) => je::sdallocx(block, old_size, 0),
+            (false, _, 0) => release(block, old_size, 0),
             (false, _, _) => return je::realloc(block, size),
         }
     }
@@ -178,7 +203,7 @@ unsafe impl GlobalAlloc for CoreHeap {
         // SAFETY: a layout's size is not zero here.
         unsafe {
             match align_flags(layout.align(), layout.size()) {
-                0 => je::malloc(layout.size()).cast(),
+                0 => obtain(layout.size()).cast(),
                 flags => je::mallocx(layout.size(), flags).cast(),
             }
         }
@@ -188,7 +213,7 @@ unsafe impl GlobalAlloc for CoreHeap {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         let flags = align_flags(layout.align(), layout.size());
         // SAFETY: the caller passes the layout that the block was made with.
-        unsafe { je::sdallocx(block.cast(), layout.size(), flags) }
+        unsafe { release(block.cast(), layout.size(), flags) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {

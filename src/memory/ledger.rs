@@ -6,6 +6,7 @@
 //! A reader holds that lock while it adds up, so it sees each amount once. A message that is made
 //! and freed on one thread leaves a zero behind, and so never writes shared memory.
 
+use super::spares::Spares;
 use crate::base::spin::SpinLock;
 use crossbeam_utils::CachePadded;
 use foldhash::fast::FixedState;
@@ -13,7 +14,7 @@ use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU32};
 
-/// Entries in a tally, which then fills a page. Guessed.
+/// Entries in a tally, which then fill a page. Guessed.
 const ENTRIES: usize = 256;
 /// Guessed: twice the workers of a large machine. Divides `ENTRIES`, so an entry has one shard.
 const SHARDS: usize = 64;
@@ -35,6 +36,7 @@ struct Tallies {
 
 #[repr(align(64))]
 pub struct Tally {
+    pub(super) spares: Spares,
     blocks: AtomicIsize,
     entries: [Amount; ENTRIES],
 }
@@ -116,6 +118,7 @@ fn record_loose(owner: u32, bytes: isize, blocks: isize) {
 pub fn borrow() -> &'static Tally {
     let new = || -> &'static Tally {
         Box::leak(Box::new(Tally {
+            spares: Spares::default(),
             blocks: AtomicIsize::new(0),
             entries: std::array::from_fn(|_| Amount::default()),
         }))

@@ -11,6 +11,9 @@ mod block;
 pub mod heap;
 #[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
 pub mod ledger;
+#[allow(unsafe_code)]
+#[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
+mod spares;
 
 pub use block::Block;
 

@@ -77,7 +77,7 @@ fn number(context: &Context, value: impl itoa::Integer) -> Answer {
 }
 
 fn address_of(context: &Context, handle: u32) -> *const c_char {
-    context.set_result(format!(":{handle:x}").as_bytes())
+    context.format_result(format_args!(":{handle:x}"))
 }
 
 fn resolve(context: &Context, address: &[u8]) -> Option<u32> {
@@ -170,7 +170,7 @@ fn launch(context: &Context, line: &CStr) -> Answer {
     let argument = rest.and_then(|rest| CString::new(split_at_any(rest, b"\r\n").0).ok());
     let launched = lifecycle::launch(module, argument.as_deref())?;
     let reported = launched.context.is_some() || dialect::has(SKYNET_DIALECT_NEW_RETURNS_HANDLE);
-    reported.then(|| context.set_result(format!(":{:08X}", launched.handle).as_bytes()))
+    reported.then(|| context.format_result(format_args!(":{:08X}", launched.handle)))
 }
 
 fn set_env(context: &Context, parameter: &CStr) -> Answer {
@@ -190,7 +190,7 @@ fn monitor(context: &Context, address: &[u8]) -> Answer {
 
 fn stat(context: &Context, figure: &CStr) -> Answer {
     let seconds = |nanoseconds: u64| {
-        Some(context.set_result(format!("{:.6}", nanoseconds as f64 / SECOND as f64).as_bytes()))
+        Some(context.format_result(format_args!("{:.6}", nanoseconds as f64 / SECOND as f64)))
     };
     if matches!(figure.to_bytes(), b"cpu" | b"time") {
         context.watch_cpu();

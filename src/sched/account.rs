@@ -2,9 +2,10 @@
 //!
 //! Even the cheap clock costs a third of the cheapest message. So a task whose messages have all
 //! been tiny is charged its usual cost, and the clock only checks a *stretch* of such messages.
-//! Whatever is not tiny, timed alone or found in a stretch, puts the task in *debt*: ten times as
-//! much must be timed exactly before it is trusted again. What can go to no account is therefore
-//! at most a tenth of the figure, plus one message too short for the watcher to see.
+//! Whatever is not tiny, timed alone or found in a stretch, casts *doubt* on the task, which fades
+//! as it runs. While such time is over a tenth of the task's own, the task is in *debt*, and each
+//! message is timed. What can go unbilled is therefore at most a tenth of the figure, plus one
+//! message too short for the watcher to see. Interrupts look the same, and stay below the tenth.
 
 use crate::base::clock::{MICROSECOND, MILLISECOND};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +13,9 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 /// Messages shorter than this are tiny: timing one would add over 4% to it.
 const TINY: u64 = u8::MAX as u64;
-const DEBT_FACTOR: u64 = 10;
+const DOUBT_FACTOR: u64 = 10;
+/// Room for the doubt of a few interrupts in a row, which take 4 to 30 µs each (measured).
+const DOUBT_ALLOWED: u64 = MILLISECOND;
 /// A new task is timed for a few thousand messages. Guessed.
 const FIRST_DEBT: u64 = 100 * MICROSECOND;
 /// For a task whose figure is being read, so that the difference of two readings is exact.
@@ -21,16 +24,20 @@ const WATCHED_DEBT: u64 = 10 * MILLISECOND;
 /// Written by the worker that runs the task, except that any may add debt. Losing such a race only
 /// times a few messages more or fewer.
 #[derive(Default)]
+#[repr(C)]
 pub struct Account {
     cpu: AtomicU64,
     debt: AtomicU32,
     /// A running mean of the tiny messages that were timed.
     usual: AtomicU8,
+    /// What `cpu` must reach for all doubt to have faded. Last, because tiny messages never need it.
+    cleared_at: AtomicU64,
 }
 
 impl Account {
     pub fn reset(&self) {
         self.cpu.store(0, Relaxed);
+        self.cleared_at.store(0, Relaxed);
         self.debt.store(FIRST_DEBT as u32, Relaxed);
     }
 
@@ -45,7 +52,7 @@ impl Account {
     }
 
     pub fn watch(&self) {
-        self.debt.fetch_max(WATCHED_DEBT as u32, Relaxed);
+        self.raise_debt(WATCHED_DEBT);
     }
 
     #[inline(always)]
@@ -54,9 +61,9 @@ impl Account {
     }
 
     #[inline(always)]
-    fn add_debt(&self, debt: u64) {
-        let debt = u64::from(self.debt.load(Relaxed)).saturating_add(debt);
-        self.debt.store(u32::try_from(debt).unwrap_or(u32::MAX), Relaxed);
+    fn raise_debt(&self, least: u64) {
+        let least = u32::try_from(least).unwrap_or(u32::MAX);
+        self.debt.store(self.debt.load(Relaxed).max(least), Relaxed);
     }
 
     /// `cpu` includes `clock_cost`, which a message that is not timed would not have.
@@ -82,11 +89,14 @@ impl Account {
 
     #[inline(always)]
     pub(super) fn distrust(&self, unexpected: u64) {
-        self.add_debt(unexpected.saturating_mul(DEBT_FACTOR));
+        let doubt = self.cleared_at.load(Relaxed).saturating_sub(self.cpu());
+        let doubt = doubt.saturating_add(unexpected.saturating_mul(DOUBT_FACTOR)).min(u32::MAX.into());
+        self.cleared_at.store(self.cpu() + doubt, Relaxed);
+        self.raise_debt(doubt.saturating_sub(DOUBT_ALLOWED));
     }
 
     /// Has the next message or two timed, to keep the usual cost up to date.
     pub(super) fn sample(&self) {
-        self.add_debt(2 * u64::from(self.usual.load(Relaxed)) + 1);
+        self.raise_debt(2 * u64::from(self.usual.load(Relaxed)) + 1);
     }
 }

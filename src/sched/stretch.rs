@@ -41,14 +41,13 @@ impl Stretch {
         let (len, charged) = (self.len.take(), self.charged.take());
         if cpu > 2 * charged + TOLERANCE {
             culprit.inspect(|account| account.add(cpu - charged));
-            // Each gets the debt once, however many of the messages were its own.
-            let suspects = self
-                .accounts
-                .iter()
-                .take(len)
-                .filter_map(Cell::get)
-                .filter(|account| !account.must_be_timed());
-            suspects.for_each(|account| account.distrust(cpu - charged));
+            let accounts = self.accounts.each_ref().map(Cell::get);
+            for (index, account) in accounts[..len].iter().flatten().enumerate() {
+                // Once for each task, however many of the messages were its own.
+                if !accounts[..index].iter().flatten().any(|earlier| std::ptr::eq(*earlier, *account)) {
+                    account.distrust(cpu - charged);
+                }
+            }
         } else if len == LENGTH {
             // Drawn at random, so that no rhythm in the messages is favoured.
             let mut dice = fastrand::Rng::with_seed(self.seed.get());

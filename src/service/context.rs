@@ -10,6 +10,7 @@ use crate::base::spin::SpinLock;
 use crate::sched::{Account, Habit, Mailbox};
 use std::ffi::c_char;
 use std::fs::File;
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
@@ -24,13 +25,13 @@ const RESULT_BYTES: usize = 32;
 pub struct Context {
     pub(super) mailbox: Mailbox<Message>,
     pub(super) callback: Callback,
-    pub(super) account: Account,
     pub(super) dispatched: AtomicU64,
     pub(super) handle: AtomicU32,
     pub(super) habit: Habit,
     /// The handle is gone; a running turn stops after its current message.
     pub(super) retired: AtomicBool,
     pub(super) has_message_log: AtomicBool,
+    pub(super) account: Account,
 
     pub(super) endless: AtomicBool,
     last_session: AtomicI32,
@@ -122,6 +123,13 @@ impl Context {
         self.endless.swap(false, Relaxed)
     }
 
+    pub fn format_result(&self, text: std::fmt::Arguments) -> *const c_char {
+        let mut bytes = [0; RESULT_BYTES];
+        // No result is that long.
+        let _ = (&mut bytes[..]).write_fmt(text);
+        self.set_result(&bytes)
+    }
+
     /// Stores a command's result, and returns it as a C string that lasts until the next.
     #[inline]
     pub fn set_result(&self, text: &[u8]) -> *const c_char {
@@ -150,6 +158,6 @@ mod tests {
 
     #[test]
     fn the_message_path_fits_two_cache_lines() {
-        assert!(std::mem::offset_of!(Context, endless) <= 128);
+        assert!(std::mem::offset_of!(Context, account) + 16 <= 128 && size_of::<Context>() <= 256);
     }
 }
