@@ -48,7 +48,7 @@ test: all $(if $(SKYNET),tree-kit)
 	python3 c-tests/faults/run.py --build $(BUILD_DIR)/$(ALLOC)
 	python3 c-tests/operations/run.py --build $(BUILD_DIR)/$(ALLOC)
 	python3 c-tests/stress/random_scripts.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION) $(SEED_OPTION)
-	$(if $(SKYNET),python3 lua-bindings/tests/run.py $(TREE_OPTION))
+	python3 lua-bindings/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 	python3 lua-bindings/layer/tests/run.py --build $(BUILD_DIR)/$(ALLOC)
 	python3 tools/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
 

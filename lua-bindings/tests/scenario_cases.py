@@ -24,7 +24,7 @@ ENDINGS = (b"client closes\n", b"server closes\n", b"client resets\n")
 EXPECTED = HERE / "expected"
 NAMES = sorted(file.stem for file in (HERE / "scenarios").glob("*.lua"))
 # These use parts of skynet that are not built in.
-NEED_TREE = ("c_gate", "global_names", "memory", "multicast")
+NEED_TREE = ("c_gate", "memory", "multicast")
 PORTABLE = [name for name in NAMES if name not in NEED_TREE]
 
 # Scripts that a scenario writes for itself are found last.

@@ -95,6 +95,7 @@ TESTS = {
 }
 WITHIN_BUILT_IN_API = (
     "testendless",
+    "testtimer",
     "testoverload",
     "testecho",
     "testselect",

@@ -1,6 +1,5 @@
--- Names without a dot pass through the harbor service, whose envelope changed in v1.2.
+-- Names without a dot. In a tree they pass through the harbor service, whose envelope changed in v1.2.
 local skynet = require "skynet"
-local harbor = require "skynet.harbor"
 local scenario = require "scenario"
 local check, ask = scenario.check, scenario.ask
 
@@ -9,5 +8,7 @@ scenario.run(function()
 	skynet.fork(skynet.name, "LATE", puppet)
 	check("a call waits for a global name", ask("LATE", "arguments"), "named")
 	check("a known global name", ask("LATE", "echo", "again"), "again")
-	check("its address", harbor.queryname("LATE") == puppet, true)
+	ask(puppet, "register", "OWN")
+	check("a name that a service gave itself", ask("OWN", "arguments"), "named")
+	check("an error through a name", scenario.succeeds("OWN", "raise"), false)
 end)
