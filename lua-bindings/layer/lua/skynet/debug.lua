@@ -12,6 +12,13 @@ function queries.MEM()
 	return collectgarbage("count")
 end
 
+function queries.GC()
+	local before, began = collectgarbage("count"), skynet.now()
+	collectgarbage()
+	local seconds = (skynet.now() - began) / 100
+	skynet.error(("GC %.2f Kb -> %.2f Kb, cost %.2f sec"):format(before, collectgarbage("count"), seconds))
+end
+
 function queries.STAT()
 	return { task = skynet.task(), mqlen = skynet.mqlen(), cpu = skynet.stat("cpu"), message = skynet.stat("message") }
 end
@@ -47,13 +54,6 @@ local actions = { EXIT = skynet.exit, TERM = skynet.term }
 
 function actions.LINK()
 	skynet.response()
-end
-
-function actions.GC()
-	local before, began = collectgarbage("count"), skynet.now()
-	collectgarbage()
-	local seconds = (skynet.now() - began) / 100
-	skynet.error(("GC %.2f Kb -> %.2f Kb, cost %.2f sec"):format(before, collectgarbage("count"), seconds))
 end
 
 local protocol = {}

@@ -42,8 +42,7 @@ unsafe extern "C" {
 /// Adds `snlua`, unless `cpath` has one. The launcher calls it between the config and `skynet_run`.
 #[unsafe(no_mangle)]
 extern "C" fn lua_layer_install() {
-    let cpath = setting(c"cpath").unwrap_or(c"./cservice/?.so");
-    if search::patterns(cpath.to_bytes()).any(|pattern| search::is_file(&search::fill(pattern, b"snlua"))) {
+    if cpath_offers_snlua() {
         return;
     }
     let snlua = Module {
@@ -67,6 +66,15 @@ extern "C" fn lua_layer_install() {
         skynet_module_insert(&snlua);
         skynet_module_insert(&names);
     }
+}
+
+/// In a tree's folder, the default `cpath` finds the tree's, which cannot load without its own Lua.
+fn cpath_offers_snlua() -> bool {
+    let Some(cpath) = setting(c"cpath") else {
+        // SAFETY: the core would load this same file.
+        return !unsafe { libc::dlopen(c"./cservice/snlua.so".as_ptr(), libc::RTLD_NOW) }.is_null();
+    };
+    search::patterns(cpath.to_bytes()).any(|pattern| search::is_file(&search::fill(pattern, b"snlua")))
 }
 
 extern "C" fn create() -> *mut Instance {

@@ -15,7 +15,7 @@ const LARGEST_KEPT_BUFFER: usize = 16 << 10;
 const SLOTS_PER_TABLE: i32 = 8;
 
 thread_local! {
-    static BUFFER: Cell<ManuallyDrop<Vec<u8>>> = const { Cell::new(ManuallyDrop::new(Vec::new())) };
+    static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
 enum Failure {
@@ -34,7 +34,7 @@ type Written = Result<(), Failure>;
 pub fn with_packed<T>(lua: Lua, first: i32, consume: impl FnOnce(Body) -> T) -> T {
     // Failures come back as values, so that the buffer is put away before one is raised. Only a
     // `__pairs` that rebuilds an enclosing table can make Lua raise past it, which leaks it.
-    let mut writer = Writer { lua, bytes: BUFFER.take() };
+    let mut writer = Writer { lua, bytes: ManuallyDrop::new(BUFFER.take()) };
     let written = writer.values(first);
     let mut bytes = ManuallyDrop::into_inner(writer.bytes);
     let result = if bytes.capacity() > LARGEST_KEPT_BUFFER {
@@ -42,8 +42,7 @@ pub fn with_packed<T>(lua: Lua, first: i32, consume: impl FnOnce(Body) -> T) -> 
     } else {
         let result = written.map(|()| consume(Body::Lent(&bytes)));
         bytes.clear();
-        // A pack inside a `__pairs` has left a buffer of its own.
-        drop(ManuallyDrop::into_inner(BUFFER.replace(ManuallyDrop::new(bytes))));
+        BUFFER.set(bytes);
         result
     };
     result.unwrap_or_else(|failure| raise(lua, failure))
