@@ -74,8 +74,11 @@ impl Drop for Seat<'_> {
 }
 
 pub struct Scheduler<T: Task> {
-    /// Tasks made runnable by other threads than workers, or taken from a stalled worker.
+    /// Tasks made runnable by events, or by other threads than workers.
     pub(super) injected: CachePadded<RunQueue<T>>,
+    /// Tasks from a worker that has stalled or stepped down. They come in thousands, so they are
+    /// kept from holding up the injected ones.
+    pub(super) stranded: CachePadded<RunQueue<T>>,
     pub(super) idle: CachePadded<Idle>,
     seat_taken: CachePadded<AtomicBool>,
     /// The cheap clock when events were last collected.
@@ -87,6 +90,7 @@ impl<T: Task> Scheduler<T> {
     pub const fn new() -> Self {
         Self {
             injected: CachePadded::new(RunQueue::new()),
+            stranded: CachePadded::new(RunQueue::new()),
             idle: CachePadded::new(Idle::new()),
             seat_taken: CachePadded::new(AtomicBool::new(false)),
             polled_at: CachePadded::new(AtomicU64::new(0)),
@@ -128,7 +132,8 @@ impl<T: Task> Scheduler<T> {
     /// Takes a runnable task from wherever there is one.
     pub fn take_any(&self) -> Option<&'static T> {
         let lanes = self.crew.get().into_iter().flat_map(|crew| &crew.lanes);
-        let mut queues = [&*self.injected].into_iter().chain(lanes.map(|lane| &lane.busy.queue));
+        let mut queues =
+            [&*self.injected, &*self.stranded].into_iter().chain(lanes.map(|lane| &lane.busy.queue));
         queues.find_map(|queue| queue.pop_next().or_else(|| queue.pop_front()))
     }
 
@@ -142,9 +147,14 @@ impl<T: Task> Scheduler<T> {
         self.idle.notify(|| self.crew().events.interrupt());
     }
 
+    #[inline(always)]
+    pub(super) fn has_ownerless_work(&self) -> bool {
+        self.injected.backlog() + self.stranded.backlog() > 0
+    }
+
     /// Whether a searcher would find something.
     pub(super) fn has_public_work(&self) -> bool {
-        self.injected.backlog() > 0 || self.crew().lanes.iter().any(Lane::has_offer)
+        self.has_ownerless_work() || self.crew().lanes.iter().any(Lane::has_offer)
     }
 
     pub(super) fn is_seat_taken(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The backstop for callbacks that block or compute for long.
 //!
-//! While any worker is awake the watcher naps and looks. It injects the tasks that wait behind a
+//! While any worker is awake the watcher naps and looks. It frees the tasks that wait behind a
 //! stalled worker, lets one more worker wake for each that is held up, and polls for events when
 //! nobody else has. With every worker asleep it sleeps too.
 
@@ -12,10 +12,13 @@ use std::time::Duration;
 
 /// A worker in one message for this long has stalled. About the time it takes to wake another.
 const STALL: u64 = 50 * MICROSECOND;
-/// The nap while a worker is busy and a processor is free. A look costs about 8 µs (measured).
+/// The nap while a worker is busy and a processor is free. A look costs about 12 µs (measured).
 const SHORT_NAP: u64 = 200 * MICROSECOND;
-/// The nap otherwise, when a look would take a processor from a worker or find nothing.
+/// The nap when a look would take a processor from a worker, or all that are awake have stalled.
 const LONG_NAP: u64 = MILLISECOND;
+/// The nap at light load, when a look finds every worker asleep. Skynet's own backstop has this
+/// period.
+const DOZE: u64 = 2500 * MICROSECOND;
 /// A callback that has computed for this long is held up, like one that blocks. Guessed.
 const LONG_COMPUTATION: u64 = 500 * MICROSECOND;
 /// The kernel's default of 50 µs would stretch a short nap by a quarter.
@@ -73,12 +76,14 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
             *stall = stalled.then(|| Stall { since, ..Stall::default() });
         }
         if stall.is_some() && !lane.busy.queue.is_empty() {
-            scheduler.injected.extend_back(&lane.busy.queue.steal_all());
+            scheduler.stranded.extend_back(&lane.busy.queue.steal_all());
         }
     }
 
-    let unwatched = unpolled && scheduler.take_seat().map(|seat| scheduler.poll(&seat, now)).is_some();
-    let work_waits = scheduler.injected.backlog() > 0;
+    // The clocks of two processors may disagree, so a whole nap without a poll counts as well.
+    let overdue = unpolled || now.saturating_sub(scheduler.polled_at.load(Relaxed)) >= SHORT_NAP;
+    let unwatched = overdue && scheduler.take_seat().map(|seat| scheduler.poll(&seat, now)).is_some();
+    let work_waits = scheduler.has_ownerless_work();
     let awake = idle.awake();
     let crowded = awake >= crew.processors && crew.lanes.len() > crew.processors as usize;
     if crowded && (work_waits || unwatched || awake > crew.processors) {
@@ -94,5 +99,11 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
         scheduler.notify();
     }
     let stalled = stalls.iter().flatten().count() as u32;
-    if waking || (awake > stalled && awake < idle.limit()) { SHORT_NAP } else { LONG_NAP }
+    if waking || (awake > stalled && awake < idle.limit()) {
+        SHORT_NAP
+    } else if awake > 0 {
+        LONG_NAP
+    } else {
+        DOZE
+    }
 }

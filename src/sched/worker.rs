@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A task and those that it wakes in turn share a slice, and then the queue moves on. A slice is
 /// long enough to repay warming the cache for a Lua service (measured on 2,500 pairs).
 const SLICE: u64 = 50 * MICROSECOND;
+/// The slice of a task that only feeds itself, and so leaves no other's data in the cache. Guessed.
+const SOLO_SLICE: u64 = 10 * MICROSECOND;
 /// With a long queue slices shrink, so that going round it takes no longer than this, or than one
 /// turn for each task. Two of skynet's clock ticks.
 const ROUND: u64 = 20 * MILLISECOND;
@@ -29,8 +31,8 @@ const CHORE_INTERVAL: u64 = 100 * MICROSECOND;
 /// How often a busy worker compares its load with the others'. Guessed: a few of the kernel's
 /// own time slices.
 const REVIEW_INTERVAL: u64 = 5 * MILLISECOND;
-/// Injected tasks that a busy worker takes at once. From crossbeam-deque.
-const INJECTED_BATCH: usize = 32;
+/// Injected or stranded tasks that a busy worker takes at once. From crossbeam-deque.
+const ADOPTED_BATCH: usize = 32;
 /// The poller spins this long if its last wait was no longer. That covers a loopback round trip
 /// with a sleeping peer (measured: 45 µs), and never happens at light load.
 const POLL_SPIN: u64 = 100 * MICROSECOND;
@@ -47,8 +49,9 @@ pub struct Worker<T: Task> {
     first_wake: Cell<Option<u64>>,
     /// When the queue was last seen empty.
     backlog_since: Cell<u64>,
-    /// Slices to run before more injected tasks may jump the queue.
-    injected_pause: Cell<usize>,
+    /// Slices to run before more adopted tasks may jump the queue.
+    adoption_pause: Cell<usize>,
+    adopted_stranded: Cell<bool>,
     chores_at: Cell<u64>,
     review_at: Cell<u64>,
     times_blocked: Cell<i64>,
@@ -71,7 +74,8 @@ impl<T: Task> Worker<T> {
             pace: Cell::new(Pace::Quick),
             first_wake: Cell::new(None),
             backlog_since: Cell::new(0),
-            injected_pause: Cell::new(0),
+            adoption_pause: Cell::new(0),
+            adopted_stranded: Cell::new(false),
             chores_at: Cell::new(0),
             review_at: Cell::new(0),
             times_blocked: Cell::new(0),
@@ -173,24 +177,26 @@ impl<T: Task> Worker<T> {
 
     #[inline(always)]
     fn next_task(&self) -> Option<&'static T> {
-        match self.injected_pause.get() {
-            0 if self.scheduler.injected.backlog() > 0 => self.take_injected(),
+        match self.adoption_pause.get() {
+            0 if self.scheduler.has_ownerless_work() => self.adopt(),
             0 => {}
             // The watcher may have taken the tasks that the pause was for.
-            pause => self.injected_pause.set(pause.min(self.queue().backlog()).saturating_sub(1)),
+            pause => self.adoption_pause.set(pause.min(self.queue().backlog()).saturating_sub(1)),
         }
         self.queue().pop_next().or_else(|| self.queue().pop_front())
     }
 
-    /// Injected tasks go first, but get no more than half of the slices.
+    /// Injected and stranded tasks take turns to go first, but get no more than half of the slices.
     #[cold]
-    fn take_injected(&self) {
-        let injected = &self.scheduler.injected;
-        let share = injected.backlog().div_ceil(self.scheduler.idle.awake().max(1) as usize);
-        // A task behind a slow one would be injected again, and lose its place each time.
-        let tasks =
-            injected.steal_until(share.min(INJECTED_BATCH), |task| task.habit().pace() != Pace::Quick);
-        self.injected_pause.set(tasks.len() + tasks.len().min(self.queue().backlog()));
+    fn adopt(&self) {
+        let Scheduler { injected, stranded, .. } = self.scheduler;
+        let their_turn = !self.adopted_stranded.get() || injected.backlog() == 0;
+        self.adopted_stranded.set(their_turn && stranded.backlog() > 0);
+        let source = if self.adopted_stranded.get() { stranded } else { injected };
+        let share = source.backlog().div_ceil(self.scheduler.idle.awake().max(1) as usize);
+        // A task behind a slow one would be stranded again, and lose its place each time.
+        let tasks = source.steal_until(share.min(ADOPTED_BATCH), |task| task.habit().pace() != Pace::Quick);
+        self.adoption_pause.set(tasks.len() + tasks.len().min(self.queue().backlog()));
         self.queue().extend_front(&tasks);
     }
 
@@ -198,12 +204,15 @@ impl<T: Task> Worker<T> {
     fn run_slice(&self, mut task: &'static T) {
         let start = self.meter.lap_start();
         let backlog = self.queue().backlog() as u64;
-        let slice = if backlog * SLICE > ROUND { ROUND / backlog } else { SLICE };
+        let mut slice = if backlog * SLICE > ROUND { ROUND / backlog } else { SLICE };
         for turns in 1.. {
             let again = self.run_turn(task);
             task = match (self.queue().pop_next(), again) {
                 (None, false) => return,
-                (None, true) => task,
+                (None, true) => {
+                    slice = slice.min(SOLO_SLICE);
+                    task
+                }
                 (Some(woken), false) => woken,
                 (Some(woken), true) => {
                     self.queue().push_back(task);
@@ -305,7 +314,7 @@ impl<T: Task> Worker<T> {
             // A worker whose callbacks block is not competing for a processor.
             let times_blocked = os::times_blocked();
             if self.times_blocked.replace(times_blocked) == times_blocked {
-                self.scheduler.injected.extend_back(&self.queue().steal_all());
+                self.scheduler.stranded.extend_back(&self.queue().steal_all());
                 return true;
             }
         }
@@ -355,8 +364,8 @@ impl<T: Task> Worker<T> {
 
     fn search(&self) -> bool {
         let idle = &self.scheduler.idle;
-        if self.queue().is_empty() && self.scheduler.injected.backlog() > 0 {
-            self.take_injected();
+        if self.queue().is_empty() && self.scheduler.has_ownerless_work() {
+            self.adopt();
         }
         if self.queue().is_empty() && idle.awake() <= idle.limit() {
             let offers = self.other_lanes().filter(|lane| lane.has_offer());
@@ -394,6 +403,7 @@ impl<T: Task> Worker<T> {
             }
         }
         scheduler.injected.trim();
+        scheduler.stranded.trim();
         self.lie_down(Bed::Polling);
         // The interrupt of an earlier stop may have gone to another poll.
         let ready = !idle.is_stopping() && crew.events.wait(true);

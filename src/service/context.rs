@@ -15,8 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
 
-/// What a command may return, with its NUL.
-const RESULT_BYTES: usize = 32;
+/// Holds the longest result, a 64-bit count, with its NUL.
+const RESULT_BYTES: usize = 24;
 
 /// Laid out so that a send and a one-message turn touch only the first two cache lines. Fields without a lock
 /// are written by one thread at a time: the one whose turn it is.
@@ -31,9 +31,9 @@ pub struct Context {
     /// The handle is gone; a running turn stops after its current message.
     pub(super) retired: AtomicBool,
     pub(super) has_message_log: AtomicBool,
+    pub(super) endless: AtomicBool,
     pub(super) account: Account,
 
-    pub(super) endless: AtomicBool,
     last_session: AtomicI32,
     /// Messages that the running turn has taken and not yet read.
     pub(super) unread: AtomicU32,
