@@ -8,8 +8,9 @@ include mk/common.mk
 OUT := $(BUILD_DIR)/$(ALLOC)
 LAUNCHER := $(BUILD_DIR)/launcher
 LUA := $(BUILD_DIR)/lua
-# Lua ends up in an executable, so its functions may be inlined into each other.
-LUA_CFLAGS := -fno-semantic-interposition
+# Lua ends up in an executable, so its functions may be inlined into each other. The sizes save
+# time in each launch: a new service has some 400 strings, and nearly all miss the cache of C strings.
+LUA_CFLAGS := -fno-semantic-interposition -DMINSTRTABSIZE=512 -DSTRCACHE_N=127 -DSTRCACHE_M=1
 LUA_LAYER := $(LUA)/layer.o
 LUA_ARCHIVE := $(LUA)/lib/liblua5.4.a
 
@@ -93,6 +94,6 @@ $(LAUNCHER)/config_lua.inc: lua-bindings/config.lua
 $(LAUNCHER)/include:
 	@mkdir -p $(@D) && ln -sfnr include $@
 
-$(LUA_ARCHIVE): lua-bindings/Cargo.toml lua-bindings/src/main.rs
+$(LUA_ARCHIVE): lua-bindings/Cargo.toml lua-bindings/src/main.rs mk/build.mk
 	CFLAGS_$(subst -,_,$(or $(RUST_TARGET),$(RUST_HOST)))="$(LUA_CFLAGS)" $(CARGO) run --quiet --package skynet-stock-lua $(CARGO_FLAGS) -- \
 		$(LUA) $(RUST_HOST) $(or $(RUST_TARGET),$(RUST_HOST)) > /dev/null

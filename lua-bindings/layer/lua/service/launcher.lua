@@ -25,12 +25,6 @@ function reports.ERROR(handle)
 	settle(handle, false)
 end
 
--- Exiting during the start is no failure, but there is no address to give.
-function reports.EXIT(handle)
-	launch_lines[handle] = nil
-	settle(handle, true)
-end
-
 local function launch(module, ...)
 	local arguments = table.concat({ ... }, " ")
 	local handle = skynet.launch(module, arguments)
@@ -82,8 +76,10 @@ function commands.KILL(handle)
 	skynet.retpack({ [skynet.address(handle)] = tostring(launch_lines[handle]) })
 end
 
+-- Exiting during the start is no failure, but there is no address to give.
 function commands.REMOVE(handle, was_killed)
-	reports[was_killed and "ERROR" or "EXIT"](handle)
+	launch_lines[handle] = nil
+	settle(handle, not was_killed)
 end
 
 function commands.STAT(patience)

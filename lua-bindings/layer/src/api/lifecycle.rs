@@ -4,7 +4,7 @@ use super::calls::{call, check_address};
 use super::threads::{Delay, run_later, suspend};
 use crate::ffi::{self, Function, Lua};
 use crate::load::require;
-use crate::run::ending::{self, Report};
+use crate::run::ending::{self, Cause};
 use crate::run::{Token, traceback};
 use std::ffi::CStr;
 
@@ -54,10 +54,10 @@ extern "C" fn report_start(lua: Lua, status: i32, _: isize) -> i32 {
     let service = lua.service();
     service.tasks.with(|tasks| tasks.starter = None);
     if ffi::succeeded(status) {
-        ending::tell_launcher(service.handle, Report::Started);
+        ending::report_success(service);
     } else {
         service.context.log([b"init service failed: ", lua.string(-1)].concat());
-        ending::exit(lua, Report::Failed);
+        ending::exit(lua, Cause::FailedStart);
     }
     0
 }
@@ -75,7 +75,7 @@ extern "C" fn exit(lua: Lua) -> i32 {
     extern "C" fn again(lua: Lua, _: i32, _: isize) -> i32 {
         exit(lua)
     }
-    ending::exit(lua, Report::Exited);
+    ending::exit(lua, Cause::Asked);
     suspend(lua, again)
 }
 

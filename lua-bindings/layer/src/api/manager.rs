@@ -4,7 +4,7 @@ use super::node::{push_address, push_handle_from, push_joined};
 use crate::ffi::{self, Lua};
 use crate::load::builtin;
 use crate::names::{self, Name};
-use crate::run::ending::{self, Report};
+use crate::run::ending;
 
 pub extern "C" fn open(lua: Lua) -> i32 {
     builtin::push_module(lua, c"skynet");
@@ -35,7 +35,7 @@ extern "C" fn kill(lua: Lua) -> i32 {
     if let [b':' | b'.', ..] = victim.to_bytes()
         && let Some(handle) = context.find(victim)
     {
-        ending::tell_launcher(handle, Report::Failed);
+        ending::report_failure(handle);
     }
     context.command(c"KILL", Some(victim));
     0

@@ -7,9 +7,12 @@ pub mod search;
 
 use crate::api;
 use crate::ffi::{self, Lua, REGISTRY, mebibytes, setting};
-use crate::run::ending::{self, Report};
+use crate::run::ending::{self, Cause};
 use crate::run::traceback;
 use crate::service::{Service, Slot};
+
+/// Lua's own and ours. A table of this size is not rebuilt again and again as the libraries fill it.
+const GLOBALS_EXPECTED: i32 = 40;
 
 /// Runs the script that the current message names, with its arguments.
 pub fn boot(service: &Service) {
@@ -23,7 +26,7 @@ pub fn boot(service: &Service) {
     // `skynet.exit` leaves the main chunk by raising.
     if !main.while_running(|| main.try_call(0, 0, 1)) && !service.exited.get() {
         service.context.log([b"lua loader error : ", main.string(-1)].concat());
-        ending::exit(main, Report::Failed);
+        ending::exit(main, Cause::FailedStart);
     }
     main.set_top(0);
     if let Some(limit) = service.wanted_limit.get() {
@@ -59,6 +62,8 @@ extern "C" fn run_script(lua: Lua) -> i32 {
 }
 
 fn prepare_state(lua: Lua) {
+    lua.push_table(0, GLOBALS_EXPECTED);
+    lua.raw_set_at(REGISTRY, ffi::GLOBALS_KEY);
     Slot::reserve_all(lua);
     lua.push_text(c"__pairs");
     Slot::PairsKey.set(lua);

@@ -88,11 +88,10 @@ pub extern "C" fn init(lua: Lua) -> i32 {
 
 /// Pushes what the main chunk has given to `skynet.init`, or nil the second time.
 pub fn take_main_inits(lua: Lua) {
-    const MAIN_THREAD: i64 = 1;
     Slot::InitLists.push(lua);
-    lua.raw_get_at(REGISTRY, MAIN_THREAD);
+    lua.raw_get_at(REGISTRY, ffi::MAIN_THREAD_KEY);
     lua.raw_get(-2);
-    lua.raw_get_at(REGISTRY, MAIN_THREAD);
+    lua.raw_get_at(REGISTRY, ffi::MAIN_THREAD_KEY);
     lua.push_nil();
     lua.raw_set(-4);
     lua.remove(-2);

@@ -7,7 +7,7 @@ mod read;
 mod write;
 
 pub use read::unpack_bytes;
-pub use write::with_packed;
+pub use write::{command_for, with_packed};
 
 use crate::ffi::{Body, Function, Lua, Span};
 use std::ffi::CStr;

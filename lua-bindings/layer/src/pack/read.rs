@@ -130,7 +130,8 @@ impl Reader<'_> {
 
     fn table(&mut self, items: usize, depth: u32) -> Option<()> {
         let lua = self.lua;
-        if depth > DEEPEST {
+        // The writer's limit exactly, so that whatever is read can be sent on.
+        if depth >= DEEPEST && (items > 0 || { self.cursor }.tag()?.0 != NIL) {
             lua.fail("Invalid serialize stream: its tables nest too deep");
         }
         self.items_left = self.items_left.checked_sub(items)?;

@@ -48,6 +48,14 @@ pub fn with_packed<T>(lua: Lua, first: i32, consume: impl FnOnce(Body) -> T) -> 
     result.unwrap_or_else(|failure| raise(lua, failure))
 }
 
+/// What `skynet.pack(command, handle)` gives, made without calling Lua.
+pub fn command_for(lua: Lua, command: &[u8], handle: u32) -> Vec<u8> {
+    let mut writer = Writer { lua, bytes: ManuallyDrop::default() };
+    _ = writer.string(command);
+    writer.integer(handle.into());
+    ManuallyDrop::into_inner(writer.bytes)
+}
+
 #[cold]
 fn raise(lua: Lua, failure: Failure) -> ! {
     match failure {

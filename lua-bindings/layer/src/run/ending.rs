@@ -1,32 +1,43 @@
 //! A service's end. However it comes, nobody is left waiting for the service.
 
 use super::{State, Token, pool};
-use crate::ffi::{Address, Body, Context, Lua, PTYPE_ERROR, PTYPE_TEXT};
+use crate::ffi::{Address, Body, Context, Lua, PTYPE_ERROR, PTYPE_LUA, PTYPE_TEXT};
+use crate::pack;
 use crate::service::Service;
 
-/// What the launcher hears from a service. The first two are also how a C service reports.
-pub enum Report {
-    Started,
-    Failed,
-    Exited,
+const LAUNCHER: Address = Address::Name(c".launcher");
+
+/// The launcher hears these two in the words that a C service also uses.
+pub fn report_success(service: &Service) {
+    service.send(LAUNCHER, PTYPE_TEXT, 0, Body::EMPTY);
 }
 
-pub fn tell_launcher(about: u32, report: Report) {
-    let text: &[u8] = match report {
-        Report::Started => b"",
-        Report::Failed => b"ERROR",
-        Report::Exited => b"EXIT",
-    };
-    Context::NOBODY.send(about, Address::Name(c".launcher"), PTYPE_TEXT, 0, Body::Lent(text));
+pub fn report_failure(handle: u32) {
+    Context::NOBODY.send(handle, LAUNCHER, PTYPE_TEXT, 0, Body::Lent(b"ERROR"));
+}
+
+pub enum Cause {
+    Asked,
+    FailedStart,
 }
 
 /// Ends the service from inside. Its waiting coroutines' variables are closed.
-pub fn exit(lua: Lua, report: Report) {
+pub fn exit(lua: Lua, cause: Cause) {
     let service = lua.service();
     if service.exited.replace(true) {
         return;
     }
-    tell_launcher(service.handle, report);
+    match cause {
+        Cause::Asked => {
+            service.send(
+                LAUNCHER,
+                PTYPE_LUA,
+                0,
+                Body::Lent(&pack::command_for(lua, b"REMOVE", service.handle)),
+            );
+        }
+        Cause::FailedStart => report_failure(service.handle),
+    }
     release_peers(service);
     service.for_each_task(|id, state| {
         if matches!(state, State::Waiting { .. }) && service.current.get() != Some(id) {
@@ -39,7 +50,7 @@ pub fn exit(lua: Lua, report: Report) {
 /// For a service that was killed, and so has said no goodbyes.
 pub fn before_release(service: &Service) {
     if !service.exited.replace(true) {
-        tell_launcher(service.handle, Report::Failed);
+        report_failure(service.handle);
     }
     release_peers(service);
 }
