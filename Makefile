@@ -6,6 +6,7 @@
 # make install             install under PREFIX (docs/install.md); also uninstall and dist
 # make lint                the linters
 # make loom                the model checks of the scheduler
+# make soak                the stress test; also memcheck and fuzz (docs/testing.md)
 # make headers             regenerate include/; check-headers fails if it is stale
 # make clean
 #

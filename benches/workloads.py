@@ -19,6 +19,7 @@ GROUP_TITLES = {
     "net": "Sockets",
     "latency": "Latency",
     "light": "Processor use at light load",
+    "fresh": "Shapes that played no part in tuning",
     "threads": "Our core with thread = 64 against thread = 2",
 }
 
@@ -213,6 +214,13 @@ ROWS = [
     Row("light/idle-lua", lua("idle"), metrics=(CPU,), length=2),
     Row("light/messages-1000", c("paced", services=10, rate=1_000), metrics=(CPU,), length=2),
     paced_echo("light/echo-c-1000", "c", 10, 1_000, CPU),
+
+    messaging("fresh/rings-37x5", rings(37, 5, tokens=3, payload=200)),
+    messaging("fresh/ring-20k", rings(1, 20_000, tokens=7, payload=48)),
+    messaging("fresh/fan-in-7", star("fan_in", 7, tokens=4, payload=700)),
+    messaging("fresh/fan-out-3000", star("fan_out", 3_000, tokens=2, payload=90)),
+    Row("fresh/lua-40-to-7", calls(40, 7, payload=300)),
+    echo("fresh/echo-c-17", "c", 17, payload=1500),
 
     threads("threads/pair", rings(1, 2)),
     threads("threads/pairs-100", rings(100, 2)),

@@ -6,7 +6,7 @@
 //!   The same check makes a stale reference to a reused mailbox harmless.
 //! - The push that finds the mailbox `Idle` makes it `Queued`, and its caller puts it in a run
 //!   queue. A turn begins only from `Queued`, so there is one at a time, and a run queue entry
-//!   left from an earlier life is skipped. The lock orders each turn after the one before.
+//!   that was taken twice, or is left from an earlier life, is skipped. The lock orders each turn after the one before.
 //! - `holds` counts the open address, a running turn and each outside reference. Whoever drops
 //!   the last is told so, once, and cleans up.
 

@@ -148,7 +148,7 @@ fn a_lookup_finds_its_object_while_the_table_grows() {
 }
 
 #[test]
-fn each_task_is_taken_once_by_its_owner_or_a_thief() {
+fn each_task_is_taken_by_its_owner_or_a_thief() {
     model(|| {
         let queue = leak(RunQueue::<u8>::new());
         queue.push_next(&1);
@@ -159,7 +159,22 @@ fn each_task_is_taken_once_by_its_owner_or_a_thief() {
         taken.extend(std::iter::from_fn(|| queue.pop_next().or_else(|| queue.pop_front())));
         taken.extend(thief.join().unwrap());
         taken.sort();
+        taken.dedup();
         assert_eq!(taken, [&1, &2, &3]);
+    });
+}
+
+#[test]
+fn a_task_that_two_workers_took_runs_once() {
+    model(|| {
+        let service = leak(Service::default());
+        service.start(1);
+        assert_eq!(service.mailbox.push(1, 7), Ok(After::Schedule));
+        let thief = thread::spawn(|| service.follow(After::Schedule));
+        assert!(service.send(1, 8));
+        service.follow(After::Schedule);
+        thief.join().unwrap();
+        assert_eq!(edit(&service.read, std::mem::take), [7, 8]);
     });
 }
 

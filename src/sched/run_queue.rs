@@ -1,8 +1,10 @@
 //! Runnable tasks: a run-next slot in front of a first-in, first-out queue.
 //!
-//! Protocol: only the owning worker fills the slot, and only when it is empty, so a plain store
-//! will do. Anyone may empty it, with a compare-and-swap, so one taker wins. The queue is under a lock; `len`
-//! mirrors its length so that others can look without writing.
+//! Protocol: only the owning worker fills the slot, and only when it is empty. A thief empties it
+//! with a compare-and-swap, so it removes only the task that it got. The owner uses plain loads and
+//! stores, so both may get the same task; its mailbox then lets one of them run it. No task is
+//! lost. The queue is under a lock; `len` mirrors its length so that others can look without
+//! writing.
 
 use crate::base::atomic_ref::AtomicRef;
 use crate::base::spin::SpinLock;
@@ -71,8 +73,13 @@ impl<T: Sync> RunQueue<T> {
         self.edit(|tasks| more.iter().rev().for_each(|task| tasks.push_front(task)));
     }
 
+    /// For the owner only.
     #[inline(always)]
     pub fn pop_next(&self) -> Option<&'static T> {
+        self.next.load().inspect(|_| self.next.store(None))
+    }
+
+    pub fn steal_next(&self) -> Option<&'static T> {
         self.next.take()
     }
 
@@ -102,7 +109,7 @@ impl<T: Sync> RunQueue<T> {
 
     /// What is in the slot, and the tasks behind the first `keep`.
     pub fn split_off(&self, keep: usize) -> Vec<&'static T> {
-        let mut taken = Vec::from_iter(self.pop_next());
+        let mut taken = Vec::from_iter(self.steal_next());
         if self.backlog() > keep {
             self.edit(|tasks| taken.extend(tasks.drain(keep.min(tasks.len())..)));
         }
@@ -112,7 +119,7 @@ impl<T: Sync> RunQueue<T> {
     /// Half of the queue, or else what is in the slot.
     pub fn steal_half(&self) -> Vec<&'static T> {
         match self.backlog() {
-            0 => self.pop_next().into_iter().collect(),
+            0 => self.steal_next().into_iter().collect(),
             len => self.steal(len.div_ceil(2)),
         }
     }

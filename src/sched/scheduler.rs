@@ -134,7 +134,7 @@ impl<T: Task> Scheduler<T> {
         let lanes = self.crew.get().into_iter().flat_map(|crew| &crew.lanes);
         let mut queues =
             [&*self.injected, &*self.stranded].into_iter().chain(lanes.map(|lane| &lane.busy.queue));
-        queues.find_map(|queue| queue.pop_next().or_else(|| queue.pop_front()))
+        queues.find_map(|queue| queue.steal_next().or_else(|| queue.pop_front()))
     }
 
     /// Ends each worker after its current turn, and the watcher.

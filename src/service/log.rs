@@ -32,6 +32,7 @@ pub fn logger() -> Option<u32> {
     }
 }
 
+#[inline]
 pub fn line(source: u32, text: impl AsRef<[u8]>) {
     block(source, Block::copy_of(text.as_ref()));
 }

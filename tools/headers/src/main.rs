@@ -70,12 +70,14 @@ const DECLARED_BY_HAND: &[&str] = &[
 ];
 
 fn config(header: &str) -> Config {
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.style = Style::Tag;
-    config.documentation_style = DocumentationStyle::C99;
-    config.no_includes = true;
-    config.usize_is_size_t = true;
+    let mut config = Config {
+        language: Language::C,
+        style: Style::Tag,
+        documentation_style: DocumentationStyle::C99,
+        no_includes: true,
+        usize_is_size_t: true,
+        ..Config::default()
+    };
     config.export.exclude = DECLARED_BY_HAND.iter().map(ToString::to_string).collect();
     for &(rust, tag, home) in STRUCTS {
         // cbindgen writes `struct` only in front of a type whose definition it has seen.
