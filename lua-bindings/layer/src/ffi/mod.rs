@@ -8,6 +8,7 @@ mod core;
 pub mod interrupt;
 mod lua;
 mod modules;
+mod nursery;
 pub mod socket;
 mod state;
 
