@@ -31,6 +31,16 @@ impl<T: Sync> AtomicRef<T> {
         self.0.store(pointer.cast_mut(), Ordering::Release);
     }
 
+    #[inline(always)]
+    pub fn clear(&self) {
+        #[cfg(not(loom))]
+        self.store(None);
+        // Loom lets a compare-and-swap succeed on a value that a plain store has already replaced,
+        // which no processor does.
+        #[cfg(loom)]
+        self.0.swap(ptr::null_mut(), Ordering::Relaxed);
+    }
+
     /// Empties the cell; of several racing callers, one gets the value.
     #[inline(always)]
     pub fn take(&self) -> Option<&'static T> {

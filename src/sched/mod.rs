@@ -2,7 +2,8 @@
 //!
 //! A task that a worker makes runnable stays with that worker, which is the fast case: no wake-up
 //! and no cache line changes hands. Three things move it elsewhere:
-//! - the worker *offers* its queue to others when it expects the task to wait (`worker`, `habit`);
+//! - the worker *offers* its queue to others when it expects the task to wait (`worker`, `habit`),
+//!   unless its tasks are too cheap to gain from that (`huddle`);
 //! - the watcher takes the queue from a worker that stands still in one callback (`watcher`);
 //! - a busy worker with a short queue evens it out with a long one.
 //!
@@ -11,6 +12,7 @@
 
 mod account;
 mod habit;
+mod huddle;
 mod idle;
 mod mailbox;
 mod meter;

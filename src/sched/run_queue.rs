@@ -76,7 +76,7 @@ impl<T: Sync> RunQueue<T> {
     /// For the owner only.
     #[inline(always)]
     pub fn pop_next(&self) -> Option<&'static T> {
-        self.next.load().inspect(|_| self.next.store(None))
+        self.next.load().inspect(|_| self.next.clear())
     }
 
     pub fn steal_next(&self) -> Option<&'static T> {

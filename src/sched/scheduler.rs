@@ -1,6 +1,7 @@
 //! What the workers and the watcher share.
 
 use super::habit::Habit;
+use super::huddle::Huddle;
 use super::idle::Idle;
 use super::run_queue::RunQueue;
 use super::worker::Worker;
@@ -38,6 +39,7 @@ pub(super) struct Lane<T: Task> {
     pub busy: CachePadded<Busy<T>>,
     /// The owner invites others to steal. Searchers poll this, so it has its own cache line.
     pub offered: AtomicBool,
+    pub huddle: Huddle,
     pub probe: OnceLock<ThreadProbe>,
 }
 
@@ -108,6 +110,7 @@ impl<T: Task> Scheduler<T> {
                 stalled: AtomicBool::new(false),
             }),
             offered: AtomicBool::new(false),
+            huddle: Huddle::default(),
             probe: OnceLock::new(),
         };
         let crew = self.crew.get_or_init(|| Crew {

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 /// A worker in one message for this long has stalled. About the time it takes to wake another.
 const STALL: u64 = 50 * MICROSECOND;
+/// After this long its tasks move even if they then have to wait their turn elsewhere. Guessed.
+const LONG_STALL: u64 = MILLISECOND;
 /// The nap while a worker is busy and a processor is free. A look costs about 12 µs (measured).
 const SHORT_NAP: u64 = 200 * MICROSECOND;
 /// The nap when a look would take a processor from a worker, or all that are awake have stalled.
@@ -38,7 +40,8 @@ impl Stall {
         if let (false, Some(probe)) = (self.held_up, lane.probe.get()) {
             let cpu = probe.cpu();
             let computed = cpu.saturating_sub(*self.first_cpu.get_or_insert(cpu));
-            self.held_up = computed >= LONG_COMPUTATION || !probe.is_runnable();
+            // A clock that is moving spares the slow look into `/proc`.
+            self.held_up = computed >= LONG_COMPUTATION || (probe.cpu() == cpu && !probe.is_runnable());
         }
     }
 }
@@ -75,15 +78,15 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
             }
             *stall = stalled.then(|| Stall { since, ..Stall::default() });
         }
-        if stall.is_some() && !lane.busy.queue.is_empty() {
-            scheduler.stranded.extend_back(&lane.busy.queue.steal_all());
-        }
     }
 
     // The clocks of two processors may disagree, so a whole nap without a poll counts as well.
     let overdue = unpolled || now.saturating_sub(scheduler.polled_at.load(Relaxed)) >= SHORT_NAP;
     let unwatched = overdue && scheduler.take_seat().map(|seat| scheduler.poll(&seat, now)).is_some();
-    let work_waits = scheduler.has_ownerless_work();
+    let stalled: Vec<_> =
+        crew.lanes.iter().zip(&*stalls).filter_map(|(lane, stall)| Some((lane, (*stall)?.since))).collect();
+    let work_waits =
+        scheduler.has_ownerless_work() || stalled.iter().any(|(lane, _)| !lane.busy.queue.is_empty());
     let awake = idle.awake();
     let crowded = awake >= crew.processors && crew.lanes.len() > crew.processors as usize;
     if crowded && (work_waits || unwatched || awake > crew.processors) {
@@ -94,12 +97,20 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
     let held_up = stalls.iter().flatten().filter(|stall| stall.held_up).count() as u32;
     idle.set_limit((crew.processors + held_up).min(crew.lanes.len() as u32));
 
-    let waking = (work_waits || unwatched || scheduler.has_public_work()) && idle.has_room();
+    for &(lane, since) in &stalled {
+        // With every processor busy, moving tasks only costs them their caches (measured: a third
+        // of the speed of Lua services that take 130 µs a message).
+        let soon_served = awake < idle.limit() && !lane.huddle.holds_at(now);
+        if (soon_served || now.saturating_sub(since) >= LONG_STALL) && !lane.busy.queue.is_empty() {
+            scheduler.stranded.extend_back(&lane.busy.queue.steal_all());
+        }
+    }
+
+    let waking = (unwatched || scheduler.has_public_work()) && idle.has_room();
     if waking {
         scheduler.notify();
     }
-    let stalled = stalls.iter().flatten().count() as u32;
-    if waking || (awake > stalled && awake < idle.limit()) {
+    if waking || (awake as usize > stalled.len() && awake < idle.limit()) {
         SHORT_NAP
     } else if awake > 0 {
         LONG_NAP

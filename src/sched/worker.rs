@@ -2,6 +2,7 @@
 
 use super::account::Account;
 use super::habit::{Pace, WORTH_A_WAKE};
+use super::huddle::Gauge;
 use super::idle::Bed;
 use super::meter::Meter;
 use super::run_queue::RunQueue;
@@ -42,6 +43,7 @@ pub struct Worker<T: Task> {
     pub meter: Meter,
     scheduler: &'static Scheduler<T>,
     lane: &'static Lane<T>,
+    pub gauge: Gauge,
     stretch: Stretch,
     /// Of the running task.
     pace: Cell<Pace>,
@@ -70,6 +72,7 @@ impl<T: Task> Worker<T> {
             meter: Meter::new(),
             scheduler,
             lane,
+            gauge: Gauge::default(),
             stretch: Stretch::default(),
             pace: Cell::new(Pace::Quick),
             first_wake: Cell::new(None),
@@ -111,6 +114,7 @@ impl<T: Task> Worker<T> {
     /// Runs `handle`, and charges its processor time to `account`.
     #[inline(always)]
     pub fn time(&self, account: &'static Account, handle: impl FnOnce()) {
+        self.gauge.step();
         let timed = account.must_be_timed();
         if timed {
             self.end_stretch();
@@ -235,16 +239,21 @@ impl<T: Task> Worker<T> {
         } else if pace != Pace::Quick || start.wrapping_sub(self.backlog_since.get()) >= WORTH_A_WAKE {
             self.offer();
         }
+        let steps = self.gauge.steps();
         let again = task.run(self);
         let took = self.meter.lap_start().wrapping_sub(start);
         if pace != Pace::Quick || took >= WORTH_A_WAKE {
-            self.learn(task, took);
+            self.learn(task, took, steps);
         }
         again
     }
 
     #[inline(never)]
-    fn learn(&self, task: &T, took: u64) {
+    fn learn(&self, task: &T, took: u64, steps_before: u64) {
+        // Not the lower mark below, which an interrupt alone can reach.
+        if took >= SLICE {
+            self.gauge.after_slow_turn(&self.lane.huddle, steps_before, took);
+        }
         let end = self.meter.lap_start();
         self.pace.set(Pace::Quick);
         task.habit().observe(match self.first_wake.take() {
@@ -256,6 +265,9 @@ impl<T: Task> Worker<T> {
 
     #[inline]
     fn offer(&self) {
+        if self.lane.huddle.holds_at(self.meter.lap_start()) {
+            return self.withdraw_offer();
+        }
         let fresh = !self.lane.offered.load(Relaxed);
         if fresh {
             self.lane.offered.store(true, Relaxed);
@@ -339,6 +351,7 @@ impl<T: Task> Worker<T> {
     fn find_work(&self, mut surplus: bool) -> bool {
         let scheduler = self.scheduler;
         self.end_stretch();
+        self.gauge.ran_dry(self.meter.lap_start());
         self.lane.busy.since.store(0, Relaxed);
         self.withdraw_offer();
         scheduler.idle.begin_search();
@@ -368,9 +381,14 @@ impl<T: Task> Worker<T> {
             self.adopt();
         }
         if self.queue().is_empty() && idle.awake() <= idle.limit() {
-            let offers = self.other_lanes().filter(|lane| lane.has_offer());
-            let stolen = offers.map(|lane| lane.busy.queue.steal_half()).find(|tasks| !tasks.is_empty());
-            stolen.inspect(|tasks| self.queue().extend_back(tasks));
+            for lane in self.other_lanes().filter(|lane| lane.has_offer()) {
+                let stolen = lane.busy.queue.steal_half();
+                if !stolen.is_empty() {
+                    self.queue().extend_back(&stolen);
+                    self.gauge.stole_from(&lane.huddle, self.meter.now());
+                    break;
+                }
+            }
         }
         !self.queue().is_empty()
     }

@@ -74,7 +74,8 @@ pub fn callback_cpu() -> u64 {
 /// Does what a change to `context`'s mailbox has asked for.
 #[inline(always)]
 pub(super) fn follow(context: &'static Context, after: After) {
-    match (after, CurrentWorker::get()) {
+    let worker = CurrentWorker::get().inspect(|worker| worker.gauge.step());
+    match (after, worker) {
         (After::Nothing, _) => {}
         (After::Schedule, Some(worker)) => worker.schedule(context),
         (After::Schedule, None) => SCHEDULER.inject(context),

@@ -146,12 +146,12 @@ pub fn reserve(context: &Context) {
     let counted = details.instance.is_some() && !std::mem::replace(&mut details.reserved, true);
     drop(details);
     if counted {
-        count_down();
+        count_down(None);
     }
 }
 
-fn count_down() {
-    if registry::count_down() == Some(1) {
+fn count_down(dead: Option<&'static Context>) {
+    if registry::count_down(dead) == Some(1) {
         dismiss_logger();
     }
 }
@@ -173,9 +173,10 @@ pub(super) fn clean_up(context: &'static Context) {
     if details.awaited {
         stop::forget(context.handle());
     }
-    registry::recycle(context);
     if details.instance.is_some() && !details.reserved {
-        count_down();
+        count_down(Some(context));
+    } else {
+        registry::recycle(context);
     }
 }
 

@@ -171,9 +171,11 @@ pub(super) fn recycle(context: &'static Context) {
     BOOK.lock().editor.recycle(context);
 }
 
-/// One service fewer keeps the node alive. Returns how many do, if the node is ending.
-pub(super) fn count_down() -> Option<usize> {
+/// One service fewer keeps the node alive; `dead` is recycled under the same lock. Returns how many
+/// are left, if the node is ending.
+pub(super) fn count_down(dead: Option<&'static Context>) -> Option<usize> {
     let mut book = BOOK.lock();
+    dead.inspect(|context| book.editor.recycle(context));
     book.living -= 1;
     if book.living == 0 || book.closed {
         ENDING.notify_all();
