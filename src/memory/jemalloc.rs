@@ -172,7 +172,8 @@ pub unsafe fn usable_size(block: *mut c_void) -> usize {
     header.total - header.offset as usize
 }
 
-/// Lua's allocator. Lua knows the old size, which spares jemalloc a lookup; 0 means unknown.
+/// Lua's allocator. Lua knows the old size, which saves jemalloc a lookup; 0 means unknown. It
+/// leaves the spares alone: a collection would fill them, and they gain it nothing (measured).
 ///
 /// # Safety
 /// `block` is null, or came from this function and `old_size` is its size or 0.
@@ -182,9 +183,9 @@ pub unsafe fn lua_resize(block: *mut c_void, old_size: usize, size: usize) -> *m
     unsafe {
         match (block.is_null(), old_size, size) {
             (true, _, 0) => {}
-            (true, _, _) => return obtain(size),
+            (true, _, _) => return je::malloc(size),
             (false, 0, 0) => je::free(block),
-            (false, _, 0) => release(block, old_size, 0),
+            (false, _, 0) => je::sdallocx(block, old_size, 0),
             (false, _, _) => return je::realloc(block, size),
         }
     }
@@ -238,6 +239,7 @@ fn borrow_tally() -> Option<&'static Tally> {
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
     extern "C" fn give_back(_: *mut c_void) {
         if let Some(tally) = OwnTally::get() {
+            trim();
             OwnTally::set(None);
             ledger::give_back(tally);
         }
@@ -253,6 +255,12 @@ fn borrow_tally() -> Option<&'static Tally> {
     // SAFETY: the key is live; the value only has to be other than null.
     unsafe { libc::pthread_setspecific(key, ptr::from_ref(tally).cast()) };
     Some(tally)
+}
+
+/// For a thread that is going to sleep.
+pub fn trim() {
+    // SAFETY: a spare is a jemalloc allocation of that size class, and is no longer listed.
+    OwnTally::get().inspect(|tally| tally.spares.trim(|block, size| unsafe { je::sdallocx(block, size, 0) }));
 }
 
 /// Reads a jemalloc setting or figure, and sets it if `new` is given. `()` runs a command.

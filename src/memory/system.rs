@@ -40,6 +40,8 @@ pub fn control<T: Copy + Default>(_name: &CStr, _new: Option<T>) -> Result<T, c_
 
 pub fn print_statistics(_options: Option<&CStr>) {}
 
+pub fn trim() {}
+
 pub fn start_purging() {}
 
 pub fn serves_the_process() -> bool {

@@ -4,6 +4,8 @@
 //! them down (measured: a fan-in, threefold). Independent tasks keep a thief busy. If what it stole
 //! was cheap and ran out quickly, it depended on tasks that stayed behind, and the thief asks that
 //! worker to *huddle*: to make no offers for a while, or until it meets a turn with real work in it.
+//! It does the same, and gives the tasks back, if both together now do less than the one did alone,
+//! as happens when they meet at a lock.
 
 use crate::base::clock::{MICROSECOND, MILLISECOND};
 use std::cell::Cell;
@@ -17,21 +19,30 @@ const CHEAP_STEP: u64 = MICROSECOND / 2;
 /// Trying again then costs a few percent (measured).
 const HUDDLE: u64 = 20 * MILLISECOND;
 
-/// The cheap clock until which a worker huddles, or 0.
+/// A worker's pace is taken over this long. Guessed: long enough to hide an interrupt.
+const WINDOW: u64 = MILLISECOND;
+
 #[derive(Default)]
-pub struct Huddle(AtomicU64);
+pub struct Huddle {
+    /// The cheap clock until which the worker huddles, or 0.
+    until: AtomicU64,
+    /// Its steps in a window, or 0 if it has not been busy that long.
+    pace: AtomicU64,
+}
 
 impl Huddle {
     #[inline]
     pub fn holds_at(&self, now: u64) -> bool {
         // A time too far ahead is from a processor whose counter differs from ours.
-        self.0.load(Relaxed).wrapping_sub(now) <= HUDDLE
+        self.until.load(Relaxed).wrapping_sub(now) <= HUDDLE
     }
 }
 
 #[derive(Clone, Copy)]
 struct Theft {
     victim: &'static Huddle,
+    victims_pace: u64,
+    warm: bool,
     at: u64,
     steps: u64,
 }
@@ -42,6 +53,8 @@ pub struct Gauge {
     /// Messages sent and received.
     steps: Cell<u64>,
     theft: Cell<Option<Theft>>,
+    /// The time and the steps at the start of the window.
+    window: Cell<Option<(u64, u64)>>,
 }
 
 impl Gauge {
@@ -60,24 +73,59 @@ impl Gauge {
     }
 
     pub fn stole_from(&self, victim: &'static Huddle, now: u64) {
-        self.theft.set(Some(Theft { victim, at: now, steps: self.steps() }));
+        self.theft.set(Some(Theft {
+            victim,
+            victims_pace: victim.pace.load(Relaxed),
+            warm: false,
+            at: now,
+            steps: self.steps(),
+        }));
     }
 
     /// `own` is this worker's.
     pub fn after_slow_turn(&self, own: &Huddle, steps_before: u64, took: u64) {
         if !self.is_cheap(steps_before, took) {
             self.theft.set(None);
-            if own.0.load(Relaxed) != 0 {
-                own.0.store(0, Relaxed);
+            if own.until.load(Relaxed) != 0 {
+                own.until.store(0, Relaxed);
             }
         }
     }
 
-    pub fn ran_dry(&self, now: u64) {
-        if let Some(Theft { victim, at, steps }) = self.theft.take() {
+    /// Call often while busy. True if this worker should give its tasks back.
+    pub fn review(&self, own: &Huddle, now: u64) -> bool {
+        let (start, steps) = self.window.get().unwrap_or((now, self.steps()));
+        let lasted = now.wrapping_sub(start);
+        if lasted < WINDOW {
+            self.window.set(Some((start, steps)));
+            return false;
+        }
+        self.window.set(Some((now, self.steps())));
+        let pace = (self.steps() - steps) * WINDOW / lasted;
+        own.pace.store(pace, Relaxed);
+        match self.theft.take() {
+            // In the first window the caches are cold, and the victim's pace is from before.
+            Some(theft @ Theft { warm: false, .. }) => self.theft.set(Some(Theft { warm: true, ..theft })),
+            Some(Theft { victim, victims_pace, .. }) if self.is_cheap(steps, lasted) => {
+                let together = victim.pace.load(Relaxed);
+                if together > 0 && pace + together < victims_pace {
+                    victim.until.store(now + HUDDLE, Relaxed);
+                    return true;
+                }
+            }
+            _ => {}
+        }
+        false
+    }
+
+    pub fn ran_dry(&self, own: &Huddle, now: u64) {
+        if self.window.take().is_some() {
+            own.pace.store(0, Relaxed);
+        }
+        if let Some(Theft { victim, at, steps, .. }) = self.theft.take() {
             let lasted = now.wrapping_sub(at);
             if lasted < SHORT_LIVED && self.is_cheap(steps, lasted) {
-                victim.0.store(now + HUDDLE, Relaxed);
+                victim.until.store(now + HUDDLE, Relaxed);
             }
         }
     }
@@ -94,9 +142,27 @@ mod tests {
         gauge.stole_from(victim, START);
         (0..steps).for_each(|_| gauge.step());
         gauge.after_slow_turn(&Huddle::default(), steps - 1, slow_turn);
-        gauge.ran_dry(START + lasted);
+        gauge.ran_dry(&Huddle::default(), START + lasted);
         assert!(!victim.holds_at(START + lasted + HUDDLE + 1));
         victim.holds_at(START + lasted)
+    }
+
+    fn gives_back(victim_alone: u64, each_together: u64) -> bool {
+        let (gauge, victim) = (Gauge::default(), Box::leak(Box::<Huddle>::default()));
+        victim.pace.store(victim_alone, Relaxed);
+        gauge.stole_from(victim, START);
+        victim.pace.store(each_together, Relaxed);
+        (0..3).any(|window| {
+            (0..each_together).for_each(|_| gauge.step());
+            gauge.review(&Huddle::default(), START + window * WINDOW)
+        })
+    }
+
+    #[test]
+    fn only_cheap_work_that_slows_down_is_given_back() {
+        assert!(gives_back(20_000, 6_000));
+        assert!(!gives_back(20_000, 15_000));
+        assert!(!gives_back(900, 300));
     }
 
     #[test]

@@ -299,6 +299,10 @@ impl<T: Task> Worker<T> {
         if self.queue().is_empty() {
             return false;
         }
+        if self.gauge.review(&self.lane.huddle, now) {
+            self.step_down();
+            return true;
+        }
         if now.wrapping_sub(scheduler.polled_at.load(Relaxed)) >= CHORE_INTERVAL
             && let Some(seat) = scheduler.take_seat()
         {
@@ -326,7 +330,7 @@ impl<T: Task> Worker<T> {
             // A worker whose callbacks block is not competing for a processor.
             let times_blocked = os::times_blocked();
             if self.times_blocked.replace(times_blocked) == times_blocked {
-                self.scheduler.stranded.extend_back(&self.queue().steal_all());
+                self.step_down();
                 return true;
             }
         }
@@ -337,6 +341,17 @@ impl<T: Task> Worker<T> {
             }
         }
         false
+    }
+
+    /// Leaves its tasks to the workers that are awake. Where a processor is free, lying down would
+    /// wake a sleeper for them, so it first gives the others a moment to take them.
+    fn step_down(&self) {
+        let stranded = &self.scheduler.stranded;
+        stranded.extend_back(&self.queue().steal_all());
+        let start = self.meter.now();
+        while stranded.backlog() > 0 && self.meter.now().wrapping_sub(start) < CHORE_INTERVAL {
+            std::thread::yield_now();
+        }
     }
 
     fn other_lanes(&self) -> impl Iterator<Item = &'static Lane<T>> {
@@ -351,7 +366,7 @@ impl<T: Task> Worker<T> {
     fn find_work(&self, mut surplus: bool) -> bool {
         let scheduler = self.scheduler;
         self.end_stretch();
-        self.gauge.ran_dry(self.meter.lap_start());
+        self.gauge.ran_dry(&self.lane.huddle, self.meter.lap_start());
         self.lane.busy.since.store(0, Relaxed);
         self.withdraw_offer();
         scheduler.idle.begin_search();
@@ -401,6 +416,7 @@ impl<T: Task> Worker<T> {
 
     fn lie_down(&self, bed: Bed) {
         self.queue().trim();
+        crate::memory::heap::trim();
         self.scheduler.idle.lie_down(bed);
         self.pass_on_work();
     }
