@@ -20,6 +20,21 @@ const ACCEPTS_PER_EVENT: usize = 64;
 /// The pause when a waiting connection can be neither accepted nor dropped. Guessed.
 const EXHAUSTED_PAUSE: Duration = Duration::from_millis(100);
 
+/// The errors that accept(2) says belong to one connection, which is gone. Any other leaves the
+/// connection waiting, so retrying would spin.
+const RETRIED: [Errno; 10] = [
+    Errno::CONNABORTED,
+    Errno::HOSTDOWN,
+    Errno::HOSTUNREACH,
+    Errno::INTR,
+    Errno::NETDOWN,
+    Errno::NETUNREACH,
+    Errno::NONET,
+    Errno::NOPROTOOPT,
+    Errno::OPNOTSUPP,
+    Errno::PROTO,
+];
+
 /// Given up when descriptors run out, so that the waiting connection can be taken and dropped.
 /// Otherwise the listener would stay readable for ever.
 static SPARE: Mutex<Option<OwnedFd>> = Mutex::new(None);
@@ -44,11 +59,8 @@ impl Socket {
             match acceptfrom_with(self.fd(), SocketFlags::CLOEXEC | SocketFlags::NONBLOCK) {
                 Ok((fd, peer)) => self.welcome(fd, peer.and_then(|peer| peer.try_into().ok())),
                 Err(Errno::AGAIN) => return,
-                Err(error @ (Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM)) => {
-                    return self.turn_away(error);
-                }
-                // The rest belong to the connection, which is gone.
-                Err(_) => {}
+                Err(error) if RETRIED.contains(&error) => {}
+                Err(error) => return self.turn_away(error),
             }
         }
     }
@@ -86,7 +98,7 @@ impl Socket {
         match dropped {
             // The kernel looks for a descriptor before it looks for a connection.
             Err(Errno::AGAIN) => return,
-            // Another thread took the spare's place.
+            // Another thread took the spare's place, or descriptors were not the cause.
             Err(_) => self.mute_for_a_while(),
             Ok(()) => {}
         }
