@@ -61,6 +61,10 @@ def model_cases(build: Path, seeds: range, scratch: Path) -> Iterator[Case]:
             yield label, partial(check_against_model, core, seed, scratch)
 
 
+def skip_reordering_core() -> None:
+    raise testkit.Skip("this release's C core lets a direct write overtake a queued one")
+
+
 def tree_cases(tree: Path, seeds: range, scratch: Path) -> Iterator[Case]:
     compare = tree_suite(argparse.Namespace(tree=tree, record=False, wrapper=[]), scratch).check
     features = tree_features(tree, [])
@@ -70,7 +74,9 @@ def tree_cases(tree: Path, seeds: range, scratch: Path) -> Iterator[Case]:
             ("socket", socket_script(seed, features).steps, workers_for(seed)),
         ):
             scenario = scenario_for(player, steps, threads, scratch / f"{player}-{seed}")
-            yield f"{player}s on both cores, seed {seed}", partial(compare, scenario)
+            no_oracle = player == "socket" and "ORDERED_WRITES" not in features
+            check = skip_reordering_core if no_oracle else partial(compare, scenario)
+            yield f"{player}s on both cores, seed {seed}", check
 
 
 def main() -> int:
