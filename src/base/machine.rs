@@ -1,4 +1,5 @@
-//! What stable Rust can only say in assembly: the cycle counter and initial-exec thread-locals.
+//! What stable Rust can only say in assembly: the cycle counter, prefetching and initial-exec
+//! thread-locals.
 
 use std::arch::asm;
 
@@ -19,6 +20,28 @@ pub fn cycles() -> u64 {
         asm!("mrs {}, cntvct_el0", out(reg) count, options(nomem, nostack, preserves_flags));
         count
     }
+}
+
+/// Starts loading the cache line at `address`, which may be any.
+#[inline(always)]
+pub fn prefetch_line<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    unsafe {
+        asm!("prefetcht0 [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    unsafe {
+        asm!("prfm pstl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+}
+
+/// Starts loading the first two cache lines of `value`.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    prefetch_line(value);
+    prefetch_line(std::ptr::from_ref(value).wrapping_byte_add(64));
 }
 
 /// Types of at most eight bytes for which all zeros is a value.

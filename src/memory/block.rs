@@ -4,7 +4,8 @@ use super::heap;
 use std::alloc::{Layout, handle_alloc_error};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::{ptr, slice};
+use std::ptr::{self, NonNull};
+use std::slice;
 
 /// The pointer may be null whatever the length, because skynet lets a sender pass any pair.
 pub struct Block {
@@ -32,16 +33,45 @@ impl Block {
     /// `source` is readable for `len` bytes, unless no allocation could be that large.
     #[inline(always)]
     pub unsafe fn try_copy(source: *const u8, len: usize) -> Option<Self> {
-        let data = heap::malloc(len.checked_add(1)?).cast::<u8>();
-        if data.is_null() {
-            return None;
+        let data = NonNull::new(heap::malloc(len.checked_add(1)?))?;
+        // SAFETY: the block is fresh, and the caller vouches for `source`.
+        Some(unsafe { Self::filled_from(data, source, len) })
+    }
+
+    /// The same for a copy that is small and needs no call of the allocator. Null stays null.
+    ///
+    /// # Safety
+    /// `source` is null or readable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn copy_at_once(source: *const u8, len: usize) -> Option<Self> {
+        if source.is_null() {
+            return (len == 0).then_some(Self::NULL);
         }
-        // SAFETY: the fresh block holds `len + 1` bytes, and the caller vouches for `source`.
+        let data = heap::malloc_at_once(len.checked_add(1)?)?;
+        // SAFETY: the block is fresh, and the caller vouches for `source`.
+        Some(unsafe { Self::filled_from(data, source, len) })
+    }
+
+    /// # Safety
+    /// `data` is a fresh block of `len + 1` bytes, and `source` is readable for `len`.
+    #[inline(always)]
+    unsafe fn filled_from(data: NonNull<c_void>, source: *const u8, len: usize) -> Self {
+        let data = data.as_ptr().cast::<u8>();
+        // SAFETY: as the caller promises.
         unsafe {
-            data.copy_from_nonoverlapping(source, len);
             data.add(len).write(0);
+            // Two moves that overlap cost less than a call, and most messages are this short.
+            let both_ends = |width| {
+                data.copy_from_nonoverlapping(source, width);
+                data.add(len - width).copy_from_nonoverlapping(source.add(len - width), width);
+            };
+            match len {
+                16..=32 => both_ends(16),
+                8..16 => both_ends(8),
+                _ => data.copy_from_nonoverlapping(source, len),
+            }
         }
-        Some(Self { data, len })
+        Self { data, len }
     }
 
     #[inline]
@@ -53,7 +83,26 @@ impl Block {
     /// For small texts: without the memory, the process aborts.
     #[inline]
     pub fn copy_of(bytes: &[u8]) -> Self {
-        Self::try_copy_of(bytes).unwrap_or_else(|| handle_alloc_error(Layout::for_value(bytes)))
+        Self::joined([bytes])
+    }
+
+    /// The same for a text in several parts.
+    #[inline(always)]
+    pub fn joined<const N: usize>(parts: [&[u8]; N]) -> Self {
+        let len = parts.iter().map(|part| part.len()).sum();
+        let data = heap::malloc(len + 1).cast::<u8>();
+        if data.is_null() {
+            handle_alloc_error(Layout::for_value(parts[0]));
+        }
+        // SAFETY: the fresh block holds all the parts and one byte more.
+        unsafe {
+            let copy = |at: *mut u8, part: &[u8]| {
+                at.copy_from_nonoverlapping(part.as_ptr(), part.len());
+                at.add(part.len())
+            };
+            parts.into_iter().fold(data, copy).write(0);
+        }
+        Self { data, len }
     }
 
     /// Lets `fill` write into a new block. It returns the start of its buffer that it filled.

@@ -3,12 +3,12 @@
 //! The core's own structures and Lua's objects know their sizes, so they go without the header
 //! and are not billed.
 
-use super::CurrentHandle;
 use super::ledger::{self, Tally};
+use super::{CurrentHandle, spares};
 use crate::base::machine::thread_word;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::ptr::{self, null_mut};
+use std::ptr::{self, NonNull, null_mut};
 use std::sync::OnceLock;
 use tikv_jemalloc_sys as je;
 
@@ -28,20 +28,27 @@ struct Header {
 /// Also the alignment that `malloc` promises.
 const HEADER: usize = size_of::<Header>();
 
-/// jemalloc's flags for an alignment. A size class is aligned to 16 if it holds 16 bytes.
+/// jemalloc's flags for an alignment. We ask for 16 bytes or more, which are aligned to 16 anyway.
 #[inline(always)]
-fn align_flags(alignment: usize, size: usize) -> c_int {
-    if alignment <= HEADER && alignment <= size { 0 } else { je::MALLOCX_ALIGN(alignment) }
+fn align_flags(alignment: usize) -> c_int {
+    if alignment <= HEADER { 0 } else { je::MALLOCX_ALIGN(alignment) }
 }
 
 /// jemalloc's `malloc`, by way of the thread's spares.
 #[inline(always)]
 fn obtain(size: usize) -> *mut c_void {
-    match OwnTally::get().map_or(null_mut(), |tally| tally.spares.take(size)) {
-        // SAFETY: any size may be asked for.
-        spare if spare.is_null() => unsafe { je::malloc(size) },
-        spare => spare,
+    let spare = OwnTally::get().and_then(|tally| tally.spares.take(size));
+    spare.map_or_else(|| obtain_new(size), NonNull::as_ptr)
+}
+
+#[inline(never)]
+fn obtain_new(size: usize) -> *mut c_void {
+    // Sizes that are no longer wanted would keep out the others for as long as the thread is busy.
+    if OwnTally::get().is_some_and(|tally| tally.spares.is_full()) {
+        trim();
     }
+    // SAFETY: any size may be asked for.
+    unsafe { je::malloc(size) }
 }
 
 /// # Safety
@@ -65,11 +72,18 @@ unsafe fn bill(start: *mut c_void, total: usize, offset: usize) -> *mut c_void {
     }
     let owner = CurrentHandle::get();
     ledger::record(thread_tally(), owner, total as isize, 1);
+    // SAFETY: as the caller promises.
+    unsafe { label(start, total, offset, owner) }
+}
+
+/// # Safety
+/// `start` is a jemalloc allocation of `total` bytes, at least `offset`.
+#[inline(always)]
+unsafe fn label(start: *mut c_void, total: usize, offset: usize, owner: u32) -> *mut c_void {
     // SAFETY: the offset is at least a header's size, and within the allocation.
     unsafe {
         let block = start.byte_add(offset);
-        let offset = offset as u32;
-        block.cast::<Header>().sub(1).write(Header { total, owner, offset });
+        block.cast::<Header>().sub(1).write(Header { total, owner, offset: offset as u32 });
         block
     }
 }
@@ -95,11 +109,27 @@ fn out_of_memory() -> *mut c_void {
     null_mut()
 }
 
+/// `malloc`, if it can be done without a call, which spares the caller from saving registers.
+#[inline(always)]
+pub fn malloc_at_once(size: usize) -> Option<NonNull<c_void>> {
+    let total = (size <= spares::SMALL - HEADER).then(|| size + HEADER)?;
+    let (tally, owner) = (OwnTally::get()?, CurrentHandle::get());
+    let amount = tally.ready_for(owner)?;
+    let start = tally.spares.take(total)?;
+    tally.count(amount, total as isize, 1);
+    // SAFETY: a spare is such an allocation, and an address within it is not null.
+    Some(unsafe { NonNull::new_unchecked(label(start.as_ptr(), total, HEADER, owner)) })
+}
+
 #[inline(always)]
 pub fn malloc(size: usize) -> *mut c_void {
-    let total = size.saturating_add(HEADER);
-    // SAFETY: the result is what `bill` takes.
-    unsafe { bill(obtain(total), total, HEADER) }
+    #[inline(never)]
+    fn in_any_case(size: usize) -> *mut c_void {
+        let total = size.saturating_add(HEADER);
+        // SAFETY: the result is what `bill` takes.
+        unsafe { bill(obtain(total), total, HEADER) }
+    }
+    malloc_at_once(size).map_or_else(|| in_any_case(size), NonNull::as_ptr)
 }
 
 pub fn calloc(count: usize, size: usize) -> *mut c_void {
@@ -117,27 +147,44 @@ pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
     let offset = offset as usize;
     let total = size.saturating_add(offset);
     // SAFETY: the size is not zero, and the result is what `bill` takes.
-    unsafe { bill(je::mallocx(total, align_flags(offset, total)), total, offset) }
+    unsafe { bill(je::mallocx(total, align_flags(offset)), total, offset) }
 }
 
 /// # Safety
 /// As C's `free`.
 #[inline(always)]
 pub unsafe fn free(block: *mut c_void) {
-    if block.is_null() {
-        return;
-    }
-    // SAFETY: the header records where the allocation starts and how it was asked for.
-    unsafe {
-        let header = header_of(block);
-        refund(header);
-        let offset = header.offset as usize;
-        if offset == HEADER {
-            release(block.byte_sub(HEADER), header.total, 0);
-        } else {
-            release(block.byte_sub(offset), header.total, je::MALLOCX_ALIGN(offset));
+    #[inline(never)]
+    unsafe fn in_any_case(block: *mut c_void) {
+        // SAFETY: the header records where the allocation starts and how it was asked for.
+        unsafe {
+            let header = header_of(block);
+            refund(header);
+            let offset = header.offset as usize;
+            release(block.byte_sub(offset), header.total, align_flags(offset));
         }
     }
+    // SAFETY: the block is live, and is given up once.
+    unsafe {
+        if !block.is_null() && free_at_once(block).is_none() {
+            in_any_case(block);
+        }
+    }
+}
+
+/// `free`, if it can be done without a call.
+///
+/// # Safety
+/// As C's `free`, but not for null.
+#[inline(always)]
+unsafe fn free_at_once(block: *mut c_void) -> Option<()> {
+    // SAFETY: the block is live.
+    let Header { total, owner, offset } = unsafe { header_of(block) };
+    let tally = OwnTally::get().filter(|_| offset as usize == HEADER && total <= spares::SMALL)?;
+    let amount = tally.ready_for(owner)?;
+    // SAFETY: with that offset, the allocation starts at the header and was made with no flags.
+    unsafe { tally.spares.keep(block.byte_sub(HEADER), total) }
+        .then(|| tally.count(amount, -(total as isize), -1))
 }
 
 /// Size 0 gives a live, empty block, as on skynet's own core.
@@ -153,7 +200,7 @@ pub unsafe fn realloc(block: *mut c_void, size: usize) -> *mut c_void {
         let header = header_of(block);
         let offset = header.offset as usize;
         let total = size.saturating_add(offset);
-        let start = je::rallocx(block.byte_sub(offset), total, align_flags(offset, total));
+        let start = je::rallocx(block.byte_sub(offset), total, align_flags(offset));
         if !start.is_null() {
             refund(header);
         }
@@ -172,27 +219,32 @@ pub unsafe fn usable_size(block: *mut c_void) -> usize {
     header.total - header.offset as usize
 }
 
-/// Lua's allocator. Lua knows the old size, which saves jemalloc a lookup; 0 means unknown. It
-/// leaves the spares alone: a collection would fill them, and they gain it nothing (measured).
+/// Lua's allocator. Lua knows the old size, which saves jemalloc a lookup; 0 means unknown.
 ///
 /// # Safety
 /// `block` is null, or came from this function and `old_size` is its size or 0.
 #[inline(always)]
 pub unsafe fn lua_resize(block: *mut c_void, old_size: usize, size: usize) -> *mut c_void {
-    // SAFETY: the block is jemalloc's, asked for with no flags.
+    // SAFETY: the block is jemalloc's, asked for with no flags and its size rounded up like this.
     unsafe {
         match (block.is_null(), old_size, size) {
             (true, _, 0) => {}
-            (true, _, _) => return je::malloc(size),
+            (true, _, _) => return obtain(size.max(spares::STEP)),
             (false, 0, 0) => je::free(block),
-            (false, _, 0) => je::sdallocx(block, old_size, 0),
-            (false, _, _) => return je::realloc(block, size),
+            (false, _, 0) => release(block, old_size.max(spares::STEP), 0),
+            (false, _, _) => return je::realloc(block, size.max(spares::STEP)),
         }
     }
     null_mut()
 }
 
 struct CoreHeap;
+
+/// The size and flags to ask jemalloc for.
+#[inline(always)]
+fn request(size: usize, layout: Layout) -> (usize, c_int) {
+    (size.max(spares::STEP), align_flags(layout.align()))
+}
 
 #[global_allocator]
 static CORE_HEAP: CoreHeap = CoreHeap;
@@ -203,23 +255,24 @@ unsafe impl GlobalAlloc for CoreHeap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: a layout's size is not zero here.
         unsafe {
-            match align_flags(layout.align(), layout.size()) {
-                0 => obtain(layout.size()).cast(),
-                flags => je::mallocx(layout.size(), flags).cast(),
+            match request(layout.size(), layout) {
+                (size, 0) => obtain(size).cast(),
+                (size, flags) => je::mallocx(size, flags).cast(),
             }
         }
     }
 
     #[inline(always)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        let flags = align_flags(layout.align(), layout.size());
+        let (size, flags) = request(layout.size(), layout);
         // SAFETY: the caller passes the layout that the block was made with.
-        unsafe { release(block.cast(), layout.size(), flags) }
+        unsafe { release(block.cast(), size, flags) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let (size, flags) = request(size, layout);
         // SAFETY: the block is jemalloc's, and the size is not zero.
-        unsafe { je::rallocx(block.cast(), size, align_flags(layout.align(), size)).cast() }
+        unsafe { je::rallocx(block.cast(), size, flags).cast() }
     }
 }
 
@@ -257,7 +310,7 @@ fn borrow_tally() -> Option<&'static Tally> {
     Some(tally)
 }
 
-/// For a thread that is going to sleep.
+/// Gives up this thread's spares, if there are many.
 pub fn trim() {
     // SAFETY: a spare is a jemalloc allocation of that size class, and is no longer listed.
     OwnTally::get().inspect(|tally| tally.spares.trim(|block, size| unsafe { je::sdallocx(block, size, 0) }));

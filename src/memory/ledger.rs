@@ -42,31 +42,50 @@ pub struct Tally {
 }
 
 #[derive(Default)]
-struct Amount {
+pub struct Amount {
     owner: AtomicU32,
     bytes: AtomicIsize,
 }
 
+/// All but `blocks` is for the tally's own thread.
 impl Tally {
     pub fn blocks(&self) -> isize {
         self.blocks.load(Relaxed)
     }
-}
 
-impl Amount {
+    /// The owner's entry, unless it holds another's amount.
     #[inline(always)]
-    fn hand_to(&self, owner: u32) {
-        if self.bytes.load(Relaxed) != 0 {
-            self.settle();
+    pub fn ready_for(&self, owner: u32) -> Option<&Amount> {
+        let amount = &self.entries[owner as usize % ENTRIES];
+        if amount.owner.load(Relaxed) != owner {
+            if amount.bytes.load(Relaxed) != 0 {
+                return None;
+            }
+            amount.owner.store(owner, Release);
         }
-        self.owner.store(owner, Release);
+        Some(amount)
     }
 
     #[inline(never)]
-    fn settle(&self) {
-        add_shared(self.owner.load(Relaxed), || self.bytes.swap(0, Relaxed));
+    fn settle_for(&self, owner: u32) -> &Amount {
+        let amount = &self.entries[owner as usize % ENTRIES];
+        add_shared(amount.owner.load(Relaxed), || {
+            let bytes = amount.bytes.load(Relaxed);
+            amount.bytes.store(0, Relaxed);
+            bytes
+        });
+        amount.owner.store(owner, Release);
+        amount
     }
 
+    #[inline(always)]
+    pub fn count(&self, amount: &Amount, bytes: isize, blocks: isize) {
+        self.blocks.store(self.blocks() + blocks, Relaxed);
+        amount.bytes.store(amount.bytes.load(Relaxed) + bytes, Release);
+    }
+}
+
+impl Amount {
     fn read(&self) -> (u32, isize) {
         loop {
             let (owner, bytes) = (self.owner.load(Acquire), self.bytes.load(Acquire));
@@ -97,15 +116,13 @@ fn add_shared(owner: u32, bytes: impl FnOnce() -> isize) {
 /// `tally` must be the calling thread's own.
 #[inline(always)]
 pub fn record(tally: Option<&Tally>, owner: u32, bytes: isize, blocks: isize) {
-    let Some(tally) = tally else {
-        return record_loose(owner, bytes, blocks);
-    };
-    tally.blocks.store(tally.blocks() + blocks, Relaxed);
-    let amount = &tally.entries[owner as usize % ENTRIES];
-    if amount.owner.load(Relaxed) != owner {
-        amount.hand_to(owner);
+    match tally {
+        Some(tally) => {
+            let amount = tally.ready_for(owner).unwrap_or_else(|| tally.settle_for(owner));
+            tally.count(amount, bytes, blocks);
+        }
+        None => record_loose(owner, bytes, blocks),
     }
-    amount.bytes.store(amount.bytes.load(Relaxed) + bytes, Release);
 }
 
 #[cold]
@@ -118,7 +135,7 @@ fn record_loose(owner: u32, bytes: isize, blocks: isize) {
 pub fn borrow() -> &'static Tally {
     let new = || -> &'static Tally {
         Box::leak(Box::new(Tally {
-            spares: Spares::default(),
+            spares: Spares::new(),
             blocks: AtomicIsize::new(0),
             entries: std::array::from_fn(|_| Amount::default()),
         }))

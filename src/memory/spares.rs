@@ -1,57 +1,85 @@
-//! Small blocks that a thread has just freed, kept for its next allocations. A payload is usually
-//! freed on the worker that then allocates the next, and this takes a third of jemalloc's time.
+//! Blocks that a thread has just freed, kept for its next allocations. A payload is usually freed on
+//! the worker that then allocates the next, and this takes a third of jemalloc's time, or less.
 
+use crate::base::machine::prefetch_line;
 use std::ffi::c_void;
-use std::ptr::null_mut;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 /// jemalloc's size classes are multiples of this, so sizes that round alike share a class.
-const STEP: usize = 16;
-/// Up to a mailbox chunk. Past that, filling a block costs more than getting it.
-const CLASSES: usize = 32;
-/// For all classes together. Holds a burst of a few thousand messages, and fits a level 2 cache.
-const KEPT_BYTES: usize = 384 << 10;
+pub const STEP: usize = 16;
+/// Above this they are multiples of `LARGE_STEP`, however jemalloc is configured.
+pub const SMALL: usize = 2048;
+const LARGE_STEP: usize = 512;
+/// Past this, filling a block costs far more than getting it (measured: 64 KiB take 1.4 µs to fill
+/// and 0.4 µs to get).
+const LARGEST: usize = 128 << 10;
+const LISTS: usize = SMALL / STEP + 1 + (LARGEST - SMALL) / LARGE_STEP;
+/// For all lists together. Holds a broadcast to a few thousand services. Guessed.
+const KEPT_BYTES: usize = 1 << 20;
 /// What a sleeping worker keeps. Guessed.
 const KEPT_ASLEEP: usize = 16 << 10;
 
-/// Used by one thread at a time; the atomics only let it sit in that thread's shared tally.
-#[derive(Default)]
+/// Used by one thread at a time; the atomics only let it sit in that thread's shared tally. Sizes
+/// are at least `STEP`, because jemalloc has a smaller class.
 pub struct Spares {
     /// Each block starts with the address of the next.
-    heads: [AtomicPtr<c_void>; CLASSES],
-    bytes: AtomicUsize,
+    heads: [AtomicPtr<c_void>; LISTS],
+    /// The size of all of them, in steps.
+    kept: AtomicUsize,
+}
+
+/// The list for a size, and its blocks' size in steps.
+#[inline(always)]
+fn class_of(size: usize) -> Option<(usize, usize)> {
+    if size <= SMALL {
+        #[allow(clippy::manual_div_ceil, reason = "that takes five instructions, and this two")]
+        let steps = (size + (STEP - 1)) / STEP;
+        return Some((steps, steps));
+    }
+    let more = (size <= LARGEST).then(|| (size - SMALL).div_ceil(LARGE_STEP))?;
+    Some((SMALL / STEP + more, (SMALL + more * LARGE_STEP) / STEP))
+}
+
+/// The largest size of each list.
+fn sizes() -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(STEP), |&size| Some(class_of(size + 1)?.1 * STEP))
 }
 
 impl Spares {
-    /// Sizes up to 8 have a class of their own in jemalloc, so they are left to it.
-    #[inline(always)]
-    fn list(&self, size: usize) -> Option<(&AtomicPtr<c_void>, usize)> {
-        let class = size.wrapping_sub(1) / STEP;
-        Some((self.heads.get(class).filter(|_| size > 8)?, (class + 1) * STEP))
+    pub fn new() -> Self {
+        Self { heads: std::array::from_fn(|_| AtomicPtr::default()), kept: AtomicUsize::new(0) }
     }
 
-    /// An allocation in the size class of `size`, or null.
     #[inline(always)]
-    pub fn take(&self, size: usize) -> *mut c_void {
-        let Some((list, rounded)) = self.list(size) else {
-            return null_mut();
-        };
-        let block = list.load(Relaxed);
-        if !block.is_null() {
-            // SAFETY: `keep` owns the block, and wrote the link.
-            list.store(unsafe { block.cast::<*mut c_void>().read() }, Relaxed);
-            self.bytes.store(self.bytes.load(Relaxed) - rounded, Relaxed);
-        }
-        block
+    fn list(&self, size: usize) -> Option<(&AtomicPtr<c_void>, usize)> {
+        class_of(size).map(|(list, steps)| (&self.heads[list], steps))
+    }
+
+    /// An allocation in the size class of `size`.
+    #[inline(always)]
+    pub fn take(&self, size: usize) -> Option<NonNull<c_void>> {
+        let (list, steps) = self.list(size)?;
+        let block = NonNull::new(list.load(Relaxed))?;
+        // SAFETY: `keep` owns the block, and wrote the link.
+        let next = unsafe { block.cast::<*mut c_void>().read() };
+        prefetch_line(next);
+        list.store(next, Relaxed);
+        self.kept.store(self.kept.load(Relaxed) - steps, Relaxed);
+        Some(block)
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.kept.load(Relaxed) >= KEPT_BYTES / STEP
     }
 
     /// Passes every block and its size to `free`, if there are many.
     pub fn trim(&self, mut free: impl FnMut(*mut c_void, usize)) {
-        if self.bytes.load(Relaxed) > KEPT_ASLEEP {
-            for size in (1..=CLASSES).map(|class| class * STEP) {
-                let blocks = std::iter::repeat_with(|| self.take(size)).take_while(|block| !block.is_null());
-                blocks.for_each(|block| free(block, size));
+        if self.kept.load(Relaxed) > KEPT_ASLEEP / STEP {
+            for size in sizes() {
+                std::iter::from_fn(|| self.take(size)).for_each(|block| free(block.as_ptr(), size));
             }
         }
     }
@@ -62,13 +90,31 @@ impl Spares {
     /// `block` is a jemalloc allocation of `size` bytes with no flags, which the caller gives up.
     #[inline(always)]
     pub unsafe fn keep(&self, block: *mut c_void, size: usize) -> bool {
-        let Some((list, rounded)) = self.list(size).filter(|_| self.bytes.load(Relaxed) < KEPT_BYTES) else {
+        let Some((list, steps)) = self.list(size).filter(|_| !self.is_full()) else {
             return false;
         };
         // SAFETY: the block is ours now, aligned, and large enough for the link.
         unsafe { block.cast::<*mut c_void>().write(list.load(Relaxed)) };
         list.store(block, Relaxed);
-        self.bytes.store(self.bytes.load(Relaxed) + rounded, Relaxed);
+        self.kept.store(self.kept.load(Relaxed) + steps, Relaxed);
         true
+    }
+}
+
+#[cfg(all(test, feature = "jemalloc"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_that_share_a_list_share_a_jemalloc_class() {
+        let largest: Vec<_> = sizes().collect();
+        assert_eq!((largest.len() + 1, largest.last()), (LISTS, Some(&LARGEST)));
+        // SAFETY: the call only computes, and the size is not zero.
+        let class = |size| unsafe { tikv_jemalloc_sys::nallocx(size, 0) };
+        for size in STEP..=LARGEST {
+            let (list, steps) = class_of(size).unwrap();
+            assert_eq!((largest[list - 1], class(size)), (steps * STEP, class(steps * STEP)), "{size}");
+        }
+        assert_eq!(class_of(LARGEST + 1), None);
     }
 }

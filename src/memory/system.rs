@@ -1,6 +1,7 @@
 //! The heap of an `ALLOC=system` build: the C library's, with no figures.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::ptr::NonNull;
 
 pub use libc::{free, realloc};
 
@@ -9,6 +10,11 @@ pub const IS_JEMALLOC: bool = false;
 pub fn malloc(size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
     unsafe { libc::malloc(size) }
+}
+
+/// The C library has no quicker way.
+pub fn malloc_at_once(size: usize) -> Option<NonNull<c_void>> {
+    NonNull::new(malloc(size))
 }
 
 pub fn calloc(count: usize, size: usize) -> *mut c_void {
