@@ -2,27 +2,54 @@
 //! joining two takes constant time, and a drained one holds no memory. A [`Fifo`] adds room for a
 //! first item, which needs no allocation.
 
-use std::mem::{self, MaybeUninit};
+use std::alloc::{self, Layout};
+use std::mem;
 use std::ptr::NonNull;
 
-/// With 32-byte messages a chunk fills jemalloc's 512-byte size class.
-const CHUNK_ITEMS: usize = 15;
+/// With 32-byte messages these fill jemalloc's classes of 128 and 1,024 bytes. Most chains are
+/// short, and a broadcast makes thousands at once, so the first chunk is small.
+const FIRST_CHUNK_ITEMS: u32 = 3;
+const CHUNK_ITEMS: u32 = 31;
 
-/// `items[start..end]` are initialised, and that range is never empty in a linked chunk.
+/// `capacity` slots follow it in one allocation, and are filled from the last to the first. Its
+/// items, at least one, are in the slots below `top` and down to `bottom`. In a chain's last chunk
+/// they go down only to the chain's `room`.
+#[repr(C)]
 struct Chunk<T> {
     next: Link<T>,
-    start: usize,
-    end: usize,
-    items: [MaybeUninit<T>; CHUNK_ITEMS],
+    top: u32,
+    bottom: u32,
+    capacity: u32,
+    slots: [T; 0],
 }
 
 type Link<T> = Option<NonNull<Chunk<T>>>;
 
-/// Owns the chunks from `head` to `tail`, which are both set or both unset.
+impl<T> Chunk<T> {
+    #[inline(always)]
+    fn layout(capacity: u32) -> Layout {
+        let size = size_of::<Self>() + capacity as usize * size_of::<T>();
+        Layout::from_size_align(size, align_of::<Self>()).expect("a chunk is small")
+    }
+
+    /// # Safety
+    /// `chunk` is live, and `index` is below its capacity.
+    #[inline(always)]
+    unsafe fn slot(chunk: NonNull<Self>, index: u32) -> NonNull<T> {
+        // SAFETY: the slots are in the chunk's allocation.
+        unsafe { chunk.byte_add(mem::offset_of!(Self, slots)).cast::<T>().add(index as usize) }
+    }
+}
+
+/// Owns the chunks from `head` to `tail`. A push reads nothing from them, because a miss there
+/// would hold up the lock that is around it (measured: a sixth of a send).
 pub struct Chain<T> {
-    len: usize,
     head: Link<T>,
-    tail: Link<T>,
+    /// Dangles if there is no head.
+    tail: NonNull<Chunk<T>>,
+    len: u32,
+    /// Free slots in the tail.
+    room: u32,
 }
 
 // SAFETY: the chain is the only owner of its chunks and their items.
@@ -31,14 +58,14 @@ unsafe impl<T: Send> Send for Chain<T> {}
 impl<T> Default for Chain<T> {
     #[inline(always)]
     fn default() -> Self {
-        Self { len: 0, head: None, tail: None }
+        Self { head: None, tail: NonNull::dangling(), len: 0, room: 0 }
     }
 }
 
 impl<T> Chain<T> {
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.len
+        self.len as usize
     }
 
     #[inline(always)]
@@ -47,39 +74,45 @@ impl<T> Chain<T> {
     }
 
     #[inline(always)]
-    fn push(&mut self, item: T) {
-        // SAFETY: the tail is a live chunk of ours.
-        let open = self.tail.filter(|tail| unsafe { tail.as_ref().end } < CHUNK_ITEMS);
-        // SAFETY: either way the chunk is live, and `&mut self` makes the access exclusive.
-        let tail = unsafe { open.unwrap_or_else(|| self.grow()).as_mut() };
-        tail.items[tail.end].write(item);
-        tail.end += 1;
+    pub fn push(&mut self, item: T) {
+        if self.room == 0 {
+            self.grow();
+        }
+        self.room -= 1;
         self.len += 1;
+        // SAFETY: a chain with room has a live tail, and that slot of it is free.
+        unsafe { Chunk::slot(self.tail, self.room).write(item) };
     }
 
     #[inline(never)]
-    fn grow(&mut self) -> NonNull<Chunk<T>> {
-        let chunk = NonNull::from(Box::leak(Box::<Chunk<T>>::new_uninit())).cast::<Chunk<T>>();
-        // SAFETY: the allocation is fresh, and these are all the fields that need a value.
-        unsafe {
-            (&raw mut (*chunk.as_ptr()).next).write(None);
-            (&raw mut (*chunk.as_ptr()).start).write(0);
-            (&raw mut (*chunk.as_ptr()).end).write(0);
-        }
-        self.append(Self { len: 0, head: Some(chunk), tail: Some(chunk) });
-        chunk
+    fn grow(&mut self) {
+        let capacity = if self.is_empty() { FIRST_CHUNK_ITEMS } else { CHUNK_ITEMS };
+        let layout = Chunk::<T>::layout(capacity);
+        // SAFETY: the size is not zero, and the fresh allocation starts with room for the struct.
+        let chunk = unsafe {
+            let chunk =
+                NonNull::new(alloc::alloc(layout)).unwrap_or_else(|| alloc::handle_alloc_error(layout));
+            chunk.cast().write(Chunk::<T> { next: None, top: capacity, bottom: 0, capacity, slots: [] });
+            chunk.cast()
+        };
+        self.append(Self { head: Some(chunk), tail: chunk, len: 0, room: capacity });
     }
 
+    #[inline(always)]
     fn append(&mut self, later: Self) {
         if later.is_empty() {
             return;
         }
-        match mem::replace(&mut self.tail, later.tail) {
-            // SAFETY: the old tail is a live chunk of ours.
-            Some(mut old) => unsafe { old.as_mut().next = later.head },
-            None => self.head = later.head,
+        if self.is_empty() {
+            self.head = later.head;
+        } else {
+            // SAFETY: the tail is a live chunk of ours.
+            let tail = unsafe { self.tail.as_mut() };
+            (tail.next, tail.bottom) = (later.head, self.room);
         }
-        self.len += later.len;
+        // That many would take 128 GiB.
+        self.len.checked_add(later.len + later.room).expect("a mailbox holds under 2^32 messages");
+        (self.tail, self.room, self.len) = (later.tail, later.room, self.len + later.len);
         mem::forget(later);
     }
 
@@ -87,25 +120,34 @@ impl<T> Chain<T> {
     pub fn pop(&mut self) -> Option<T> {
         let mut head = self.head?;
         self.len -= 1;
-        // SAFETY: the head is a live chunk of ours with an item at `start`, which is read once
-        // because `start` then moves on. A spent chunk is unlinked before it is freed.
+        // SAFETY: the head is a live chunk of ours with an item just below `top`, which is read once
+        // because `top` moves down. A spent chunk is unlinked before it is freed.
         unsafe {
-            let chunk = head.as_mut();
-            let item = chunk.items[chunk.start].assume_init_read();
-            chunk.start += 1;
-            if chunk.start == chunk.end {
-                self.head = chunk.next;
-                self.tail = self.head.and(self.tail);
-                drop(Box::from_raw(head.as_ptr()));
+            head.as_mut().top -= 1;
+            let Chunk { next, top, bottom, capacity, .. } = *head.as_ref();
+            let item = Chunk::slot(head, top).read();
+            if top == bottom || self.len == 0 {
+                self.head = next;
+                self.room = if self.len == 0 { 0 } else { self.room };
+                Self::free(head, capacity);
             }
             Some(item)
         }
     }
 
+    /// # Safety
+    /// The chunk is live, has that capacity, and is not used again.
+    #[inline(never)]
+    unsafe fn free(chunk: NonNull<Chunk<T>>, capacity: u32) {
+        // SAFETY: `grow` allocated it with this layout.
+        unsafe { alloc::dealloc(chunk.as_ptr().cast(), Chunk::<T>::layout(capacity)) }
+    }
+
     /// Moves the contents out, field by field, which keeps them in registers.
     #[inline(always)]
     pub fn take(&mut self) -> Self {
-        Self { len: mem::take(&mut self.len), head: self.head.take(), tail: self.tail.take() }
+        let (len, room) = (mem::take(&mut self.len), mem::take(&mut self.room));
+        Self { head: self.head.take(), tail: self.tail, len, room }
     }
 
     #[cold]
@@ -136,7 +178,7 @@ impl<T> Default for Fifo<T> {
 
 impl<T> Fifo<T> {
     pub fn len(&self) -> usize {
-        usize::from(self.first.is_some()) + self.rest.len
+        usize::from(self.first.is_some()) + self.rest.len()
     }
 
     #[inline(always)]
@@ -147,7 +189,8 @@ impl<T> Fifo<T> {
     #[inline(always)]
     pub fn push(&mut self, item: T) {
         if self.is_empty() {
-            self.first = Some(item);
+            // Forgetting the `None` spares a check for an item to drop.
+            mem::forget(self.first.replace(item));
         } else {
             self.rest.push(item);
         }
@@ -159,6 +202,13 @@ impl<T> Fifo<T> {
             None => self.rest.pop(),
             first => first,
         }
+    }
+
+    /// The only item, if it is in the first place and is `wanted`.
+    #[inline(always)]
+    pub fn take_only_if(&mut self, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
+        let alone = self.rest.is_empty();
+        self.first.take_if(|item| alone && wanted(item))
     }
 
     /// Takes everything: the first item, and the rest.
@@ -183,9 +233,10 @@ impl<T> Fifo<T> {
         while let Some(chunk) = link {
             // SAFETY: the chunks are live while the queue is borrowed, and so are their items.
             unsafe {
-                let Chunk { next, start, end, items } = chunk.as_ref();
-                items[*start..*end].iter().for_each(|item| visit(item.assume_init_ref()));
-                link = *next;
+                let Chunk { next, top, bottom, .. } = *chunk.as_ref();
+                let bottom = if next.is_some() { bottom } else { self.rest.room };
+                (bottom..top).rev().for_each(|index| visit(Chunk::slot(chunk, index).as_ref()));
+                link = next;
             }
         }
     }
