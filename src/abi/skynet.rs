@@ -3,11 +3,11 @@
 use super::parcel::{FAILED, Parcel};
 use crate::base::clock;
 use crate::base::text::{complain, join};
-use crate::memory::{CurrentHandle, ledger};
+use crate::memory::{Block, CurrentHandle, ledger};
 use crate::node::command;
 use crate::service::module::CallbackFn;
-use crate::service::send::Address;
-use crate::service::{Context, names, registry};
+use crate::service::send::{self, Address};
+use crate::service::{Context, Message, names, registry};
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
@@ -50,8 +50,30 @@ pub unsafe extern "C" fn skynet_send(
     msg: *mut c_void,
     sz: usize,
 ) -> c_int {
-    // SAFETY: the arguments are passed on as they came.
-    unsafe { Parcel::new(context, source, r#type, session, msg, sz) }.send(destination)
+    #[inline(never)]
+    unsafe extern "C" fn in_any_case(
+        context: *mut Context,
+        source: u32,
+        destination: u32,
+        flags: c_int,
+        session: c_int,
+        data: *mut c_void,
+        size: usize,
+    ) -> c_int {
+        // SAFETY: the arguments are passed on as they came.
+        unsafe { Parcel::new(context, source, flags, session, data, size) }.send(destination)
+    }
+    // SAFETY: the rule at the top of this folder; without flags, `msg` holds `sz` bytes.
+    unsafe {
+        if let (Some(context), 0, 1.., Ok(kind)) =
+            (context.as_ref(), source, destination, u8::try_from(r#type))
+            && let Some(payload) = Block::copy_at_once(msg.cast(), sz)
+        {
+            let sent = send::send(destination, Message::new(kind, context.handle(), session, payload));
+            return if sent { session } else { FAILED };
+        }
+        in_any_case(context, source, destination, r#type, session, msg, sz)
+    }
 }
 
 /// As `skynet_send`, to `:hex`, to a local `.name`, or to a global name through the harbor.

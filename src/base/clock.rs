@@ -2,6 +2,7 @@
 
 use super::machine::cycles;
 use rustix::time::{ClockId, clock_gettime};
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -42,7 +43,7 @@ pub fn start_time() -> u32 {
     START.unix_seconds
 }
 
-/// What FASTFORWARD has added to the clock.
+/// The centiseconds that FASTFORWARD has added to the clock.
 static SKIPPED: AtomicU64 = AtomicU64::new(0);
 
 /// Monotonic time since [`start_time`].
@@ -53,7 +54,7 @@ pub fn real_uptime() -> u64 {
 }
 
 pub fn skipped() -> u64 {
-    SKIPPED.load(Relaxed)
+    SKIPPED.load(Relaxed) * CENTISECOND
 }
 
 /// The time that services and timers go by.
@@ -62,17 +63,51 @@ pub fn uptime() -> u64 {
     real_uptime() + skipped()
 }
 
-/// Moves [`uptime`] ahead, unless that would make more than `most` in all.
-pub fn skip(span: u64, most: u64) -> bool {
+/// Moves [`uptime`] ahead, unless that would make more than `most` centiseconds in all.
+pub fn skip(centiseconds: u64, most: u64) -> bool {
     SKIPPED
-        .fetch_update(Relaxed, Relaxed, |total| total.checked_add(span).filter(|&total| total <= most))
+        .fetch_update(Relaxed, Relaxed, |total| {
+            total.checked_add(centiseconds).filter(|&total| total <= most)
+        })
         .is_ok()
 }
 
 /// What `skynet_now` reports: [`uptime`] in centiseconds.
 #[inline]
 pub fn now() -> u64 {
-    uptime() / CENTISECOND
+    real_tick() + SKIPPED.load(Relaxed)
+}
+
+/// A reading of the monotonic clock, and for how long the cheap clock can vouch for it.
+#[derive(Clone, Copy)]
+struct Tick {
+    centiseconds: u64,
+    read_at: u64,
+    good_for: u64,
+}
+
+thread_local! {
+    static TICK: Cell<Tick> = const { Cell::new(Tick { centiseconds: 0, read_at: 0, good_for: 0 }) };
+}
+
+/// Always what the monotonic clock would say, at a third of the cost.
+#[inline]
+fn real_tick() -> u64 {
+    let (cheap, known) = (CheapClock::get().now(), TICK.get());
+    if cheap.wrapping_sub(known.read_at) < known.good_for { known.centiseconds } else { read_tick(cheap) }
+}
+
+#[cold]
+fn read_tick(read_at: u64) -> u64 {
+    /// A counter that jumps, as between processors that are out of step, rarely lands within this.
+    const LONGEST: u64 = 200 * MICROSECOND;
+    /// The counter may be read out of order, by far less than this.
+    const MARGIN: u64 = 10 * MICROSECOND;
+    let uptime = real_uptime();
+    // Half of what is left, because the kernel may speed its clock up by a tenth.
+    let good_for = ((CENTISECOND - uptime % CENTISECOND) / 2).saturating_sub(MARGIN).min(LONGEST);
+    TICK.set(Tick { centiseconds: uptime / CENTISECOND, read_at, good_for });
+    uptime / CENTISECOND
 }
 
 /// The cycle counter, scaled to nanoseconds. Good for spans on one thread; between threads it is
@@ -85,6 +120,7 @@ pub struct CheapClock {
 }
 
 impl CheapClock {
+    #[inline]
     pub fn get() -> Self {
         static CALIBRATED: LazyLock<CheapClock> = LazyLock::new(CheapClock::calibrate);
         *CALIBRATED
@@ -121,5 +157,21 @@ impl CheapClock {
     #[inline(always)]
     pub fn now(self) -> u64 {
         ((u128::from(cycles()) * u128::from(self.scale)) >> 32) as u64
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_remembered_tick_is_never_behind_the_clock_nor_ahead_of_it() {
+        let end = real_uptime() + 5 * CENTISECOND;
+        let mut after = 0;
+        while after < end {
+            let (before, tick) = (real_uptime(), real_tick());
+            after = real_uptime();
+            assert!((before / CENTISECOND..=after / CENTISECOND).contains(&tick));
+        }
     }
 }

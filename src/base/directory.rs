@@ -77,7 +77,7 @@ impl<T: Sync + Default> Editor<T> {
         }
         let table = directory.0.load()?;
         loop {
-            self.last = self.last % self.highest + 1;
+            self.last = if self.last == self.highest { 1 } else { self.last + 1 };
             let index = table.index(self.last);
             if self.numbers[index] == 0 {
                 self.numbers[index] = self.last;

@@ -8,6 +8,16 @@ macro_rules! join {
 }
 pub(crate) use join;
 
+/// The bytes of a C struct, from the offset and bytes of each field. The rest is zero.
+#[inline(always)]
+pub fn laid_out<const SIZE: usize, const FIELDS: usize>(fields: [(usize, &[u8]); FIELDS]) -> [u8; SIZE] {
+    let mut bytes = [0; SIZE];
+    for (at, field) in fields {
+        bytes[at..][..field.len()].copy_from_slice(field);
+    }
+    bytes
+}
+
 /// Writes one line to stderr, with one system call. There is nowhere to report a failure.
 pub fn complain(line: impl AsRef<[u8]>) {
     let _ = std::io::stderr().write_all(&join!(line, "\n"));
@@ -23,7 +33,7 @@ pub fn split_at_any<'a>(text: &'a [u8], separators: &[u8]) -> (&'a [u8], Option<
 
 /// The number that `text` starts with and the rest, by the rules of C's `strtol`: base 0 goes by
 /// the prefix, no digits give 0, and too many give the largest value.
-#[inline]
+#[inline(always)]
 pub fn leading_integer(text: &[u8], base: u32) -> (i64, &[u8]) {
     // C's white space has the vertical tab, which Rust's lacks.
     let blanks = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();

@@ -21,8 +21,17 @@ pub static FAST_FORWARD: AtomicBool = AtomicBool::new(false);
 /// A C string that lasts at least until the service's next command.
 type Answer = Option<*const c_char>;
 
-#[inline]
+#[inline(always)]
 pub fn execute(context: &'static Context, command: &[u8], parameter: Option<&CStr>) -> Answer {
+    match (command, parameter) {
+        // By far the most frequent.
+        (b"TIMEOUT", Some(delay)) => timeout(context, delay),
+        _ => execute_any(context, command, parameter),
+    }
+}
+
+#[inline(never)]
+fn execute_any(context: &'static Context, command: &[u8], parameter: Option<&CStr>) -> Answer {
     let me = context.handle();
     let text = parameter.unwrap_or_default().to_bytes();
     let with_parameter: fn(&Context, &CStr) -> Answer = match command {
@@ -50,7 +59,7 @@ pub fn execute(context: &'static Context, command: &[u8], parameter: Option<&CSt
         b"MQLEN" => return stat(context, c"mqlen"),
         b"ENDLESS" => return context.take_endless().then(|| context.set_result(b"1")),
         b"EXIT" => {
-            log::line(me, "KILL self");
+            log::milestone(me, [b"KILL self"]);
             lifecycle::exit(me);
             return None;
         }
@@ -71,7 +80,7 @@ pub fn execute(context: &'static Context, command: &[u8], parameter: Option<&CSt
     with_parameter(context, parameter?)
 }
 
-#[inline]
+#[inline(always)]
 fn number(context: &Context, value: impl itoa::Integer) -> Answer {
     Some(context.set_result(itoa::Buffer::new().format(value).as_bytes()))
 }
@@ -93,6 +102,7 @@ fn act_on(context: &Context, address: &CStr, action: fn(u32, &Context)) -> Answe
     None
 }
 
+#[inline(always)]
 fn timeout(context: &Context, delay: &CStr) -> Answer {
     let (handle, session) = (context.handle(), context.new_session());
     match delay.to_bytes().trim_ascii_end().strip_suffix(b"ms").and_then(decimal) {
@@ -170,7 +180,10 @@ fn launch(context: &Context, line: &CStr) -> Answer {
     let argument = rest.and_then(|rest| CString::new(split_at_any(rest, b"\r\n").0).ok());
     let launched = lifecycle::launch(module, argument.as_deref())?;
     let reported = launched.context.is_some() || dialect::has(SKYNET_DIALECT_NEW_RETURNS_HANDLE);
-    reported.then(|| context.format_result(format_args!(":{:08X}", launched.handle)))
+    let mut address = [b':'; 9];
+    hex::encode_to_slice(launched.handle.to_be_bytes(), &mut address[1..]).ok()?;
+    address.make_ascii_uppercase();
+    reported.then(|| context.set_result(&address))
 }
 
 fn set_env(context: &Context, parameter: &CStr) -> Answer {

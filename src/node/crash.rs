@@ -105,7 +105,7 @@ extern "C" fn report(signal: c_int) {
         None => outputs.bytes(b" outside any callback\n"),
         Some(activity) => {
             outputs.text(format_args!(" in :{:08x} (", activity.context.handle()));
-            activity.context.with_launch_line(|line| outputs.bytes(line));
+            activity.context.with_launch_line(|line| line.into_iter().for_each(|part| outputs.bytes(part)));
             let (source, kind, session) = (activity.source, activity.kind, activity.session);
             outputs
                 .text(format_args!("), in a message from :{source:08x} (type {kind}, session {session})\n"));
@@ -113,7 +113,7 @@ extern "C" fn report(signal: c_int) {
     }
     if let Some(context) = Entered::get() {
         outputs.text(format_args!("crash: inside the _init or _release of :{:08x} (", context.handle()));
-        context.with_launch_line(|line| outputs.bytes(line));
+        context.with_launch_line(|line| line.into_iter().for_each(|part| outputs.bytes(part)));
         outputs.bytes(b")\n");
     }
     if let Some(logger) = logger {

@@ -4,20 +4,22 @@
 //! been tiny is charged its usual cost, and the clock only checks a *stretch* of such messages.
 //! Whatever is not tiny, timed alone or found in a stretch, casts *doubt* on the task, which fades
 //! as it runs. While such time is over a tenth of the task's own, the task is in *debt*, and each
-//! message is timed. What can go unbilled is therefore at most a tenth of the figure, plus one
-//! message too short for the watcher to see. Interrupts look the same, and stay below the tenth.
+//! message is timed. A message too short to stand out in a stretch is caught by sampling, and then
+//! casts doubt for all that it stands for. What can go unbilled is therefore at most a tenth of the figure, plus one
+//! millisecond or so. Interrupts look the same, and stay below the tenth.
 
+use super::stretch::{SAMPLE_EVERY, blind_spot};
 use crate::base::clock::{MICROSECOND, MILLISECOND};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 /// Messages shorter than this are tiny: timing one would add over 4% to it.
 const TINY: u64 = u8::MAX as u64;
 const DOUBT_FACTOR: u64 = 10;
 /// Room for the doubt of a few interrupts in a row, which take 4 to 30 µs each (measured).
 const DOUBT_ALLOWED: u64 = MILLISECOND;
-/// A new task is timed for a few thousand messages. Guessed.
-const FIRST_DEBT: u64 = 100 * MICROSECOND;
+/// A new task is timed for a few dozen tiny messages, which is what its usual cost takes to settle.
+const FIRST_DEBT: u64 = MICROSECOND;
 /// For a task whose figure is being read, so that the difference of two readings is exact.
 const WATCHED_DEBT: u64 = 10 * MILLISECOND;
 
@@ -30,6 +32,8 @@ pub struct Account {
     debt: AtomicU32,
     /// A running mean of the tiny messages that were timed.
     usual: AtomicU8,
+    /// The debt is only for one sample.
+    sampled: AtomicBool,
     /// What `cpu` must reach for all doubt to have faded. Last, because tiny messages never need it.
     cleared_at: AtomicU64,
 }
@@ -39,6 +43,7 @@ impl Account {
         self.cpu.store(0, Relaxed);
         self.cleared_at.store(0, Relaxed);
         self.debt.store(FIRST_DEBT as u32, Relaxed);
+        self.sampled.store(false, Relaxed);
     }
 
     /// In nanoseconds.
@@ -70,8 +75,11 @@ impl Account {
     #[inline(always)]
     pub(super) fn charge_timed(&self, cpu: u64, clock_cost: u64) {
         self.add(cpu);
+        let sampled = self.sampled.load(Relaxed);
+        self.sampled.store(false, Relaxed);
         if cpu > TINY {
-            return self.distrust(cpu);
+            let unseen = sampled && cpu <= blind_spot(self.usual.load(Relaxed).into());
+            return self.distrust(if unseen { cpu * SAMPLE_EVERY as u64 } else { cpu });
         }
         self.debt.store(self.debt.load(Relaxed).saturating_sub(cpu.max(1) as u32), Relaxed);
         let usual = 3 * u64::from(self.usual.load(Relaxed)) + cpu.saturating_sub(clock_cost);
@@ -95,8 +103,9 @@ impl Account {
         self.raise_debt(doubt.saturating_sub(DOUBT_ALLOWED));
     }
 
-    /// Has the next message or two timed, to keep the usual cost up to date.
+    /// Has the next message timed, to keep the usual cost up to date.
     pub(super) fn sample(&self) {
-        self.raise_debt(2 * u64::from(self.usual.load(Relaxed)) + 1);
+        self.sampled.store(true, Relaxed);
+        self.raise_debt(1);
     }
 }

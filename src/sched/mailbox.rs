@@ -6,12 +6,14 @@
 //!   The same check makes a stale reference to a reused mailbox harmless.
 //! - The push that finds the mailbox `Idle` makes it `Queued`, and its caller puts it in a run
 //!   queue. A turn begins only from `Queued`, so there is one at a time, and a run queue entry
-//!   that was taken twice, or is left from an earlier life, is skipped. The lock orders each turn after the one before.
-//! - `holds` counts the open address, a running turn and each outside reference. Whoever drops
-//!   the last is told so, once, and cleans up.
+//!   that was taken twice, or is left from an earlier life, is skipped. The lock orders each turn
+//!   after the one before.
+//! - The open address, each outside reference (`holds` counts those two), and a turn or a loan keep
+//!   the service alive. Whoever ends the last of them is told so, once, and cleans up.
 
 use crate::base::fifo::{Chain, Fifo};
-use crate::base::spin::SpinLock;
+use crate::base::spin::{Guard, SpinLock};
+use std::hint::cold_path;
 use std::mem;
 
 /// The backlog that first counts as overload, as in skynet. It doubles with each report.
@@ -44,6 +46,16 @@ pub struct Turn<M> {
     pub rest: Chain<M>,
     /// The backlog, if it has grown enough to be reported.
     pub overload: Option<usize>,
+}
+
+/// A mailbox, locked, whose turn is more than one plain message.
+pub struct Claim<'a, M>(Guard<'a, Inner<M>>);
+
+impl<M> Claim<'_, M> {
+    #[inline(always)]
+    pub fn begin_turn(mut self) -> Option<Turn<M>> {
+        self.0.take()
+    }
 }
 
 /// What the caller must do next.
@@ -80,15 +92,14 @@ impl<M> Inner<M> {
 
     #[inline(always)]
     fn unclaim(&mut self) -> After {
-        if self.messages.is_empty() || self.address == 0 {
-            self.state = State::Idle;
-            self.overload_doublings = 0;
-            self.release()
-        } else {
+        if self.address == 0 {
+            cold_path();
+        } else if !self.messages.is_empty() {
             self.state = State::Queued;
-            self.holds -= 1;
-            After::Schedule
+            return After::Schedule;
         }
+        (self.state, self.overload_doublings) = (State::Idle, 0);
+        if self.address == 0 { self.after_letting_go() } else { After::Nothing }
     }
 
     fn end_loan(&mut self) -> After {
@@ -96,13 +107,22 @@ impl<M> Inner<M> {
             return After::Nothing;
         }
         self.state = State::Idle;
-        self.release()
+        self.after_letting_go()
+    }
+
+    fn release(&mut self) -> After {
+        self.holds -= 1;
+        self.after_letting_go()
     }
 
     #[inline(always)]
-    fn release(&mut self) -> After {
-        self.holds -= 1;
-        if self.holds == 0 { After::CleanUp } else { After::Nothing }
+    fn is_alive(&self) -> bool {
+        self.holds > 0 || matches!(self.state, State::Running | State::Lent)
+    }
+
+    #[inline(always)]
+    fn after_letting_go(&self) -> After {
+        if self.is_alive() { After::Nothing } else { After::CleanUp }
     }
 
     /// Begins a turn if the mailbox is `Queued` and open, and has something to read.
@@ -117,7 +137,6 @@ impl<M> Inner<M> {
             return None;
         };
         self.state = State::Running;
-        self.holds += 1;
         Some(Turn { overload: self.overload(rest.len()), first, rest })
     }
 
@@ -136,17 +155,21 @@ impl<M> Mailbox<M> {
     pub fn open(&self, address: u32) {
         let mut inner = self.0.lock();
         inner.address = address;
-        inner.holds = 2;
+        inner.holds = 1;
         inner.state = State::Running;
     }
 
     /// Refuses further messages. `None` if `address` is not the current one.
     pub fn close(&self, address: u32) -> Option<After> {
-        let mut inner = self.0.lock();
-        (address != 0 && inner.address == address).then(|| {
-            inner.address = 0;
-            inner.release()
-        })
+        let mut inner = self.lock_at(address)?;
+        inner.address = 0;
+        Some(inner.release())
+    }
+
+    /// `None` if `address` is not the current one.
+    #[inline(always)]
+    fn lock_at(&self, address: u32) -> Option<Guard<'_, Inner<M>>> {
+        Some(self.0.lock()).filter(|inner| inner.address == address && address != 0)
     }
 
     #[inline(always)]
@@ -157,12 +180,20 @@ impl<M> Mailbox<M> {
     /// `accepted` runs before anyone can take the message.
     #[inline(always)]
     pub fn push_with(&self, address: u32, message: M, accepted: impl FnOnce()) -> Result<After, M> {
-        let mut inner = self.0.lock();
-        if inner.address != address || address == 0 {
+        let Some(mut inner) = self.lock_at(address) else {
             return Err(message);
-        }
+        };
         accepted();
         inner.messages.push(message);
+        Ok(inner.wake())
+    }
+
+    #[inline(always)]
+    pub fn push_all<I: Iterator<Item = M>>(&self, address: u32, messages: I) -> Result<After, I> {
+        let Some(mut inner) = self.lock_at(address) else {
+            return Err(messages);
+        };
+        messages.for_each(|message| inner.messages.push(message));
         Ok(inner.wake())
     }
 
@@ -178,6 +209,20 @@ impl<M> Mailbox<M> {
         self.0.lock().take()
     }
 
+    /// Begins a turn if exactly one message is waiting, and `is_plain` holds for it.
+    #[inline(always)]
+    pub fn begin_single_turn(&self, is_plain: impl FnOnce(&M) -> bool) -> Result<M, Claim<'_, M>> {
+        let mut inner = self.0.lock();
+        if inner.state == State::Queued
+            && inner.address != 0
+            && let Some(message) = inner.messages.take_only_if(is_plain)
+        {
+            inner.state = State::Running;
+            return Ok(message);
+        }
+        Err(Claim(inner))
+    }
+
     /// `unread` goes back in front of what arrived meanwhile.
     #[inline(always)]
     pub fn end_turn(&self, unread: Chain<M>) -> After {
@@ -190,16 +235,13 @@ impl<M> Mailbox<M> {
 
     /// Takes a reference, if `address` is the current one.
     pub fn hold_at(&self, address: u32) -> bool {
-        let mut inner = self.0.lock();
-        let open = address != 0 && inner.address == address;
-        inner.holds += u32::from(open);
-        open
+        self.lock_at(address).map(|mut inner| inner.holds += 1).is_some()
     }
 
     /// Adds a reference to those that exist. During the clean-up there are none to add to.
     pub fn hold(&self) {
         let mut inner = self.0.lock();
-        inner.holds += u32::from(inner.holds > 0);
+        inner.holds += u32::from(inner.is_alive());
     }
 
     /// `None` if no reference is out: only closing may drop the hold of the open address.
@@ -232,7 +274,6 @@ impl<M> Mailbox<M> {
         let lent = inner.state == State::Queued && inner.address != 0;
         if lent {
             inner.state = State::Lent;
-            inner.holds += 1;
         }
         lent
     }

@@ -8,9 +8,11 @@
 //! - a busy worker with a short queue evens it out with a long one.
 //!
 //! Only as many workers are awake as there are processors, plus one for each that is held up in a
-//! callback (`idle`). An idle worker waits for sockets and timers, and runs what they wake.
+//! callback (`idle`), and fewer if cheap work goes faster that way (`governor`). An idle worker waits for sockets and timers, and runs what they wake.
 
 mod account;
+#[cfg(not(loom))]
+mod governor;
 mod habit;
 mod huddle;
 mod idle;
@@ -29,7 +31,7 @@ mod worker;
 
 pub use account::Account;
 pub use habit::Habit;
-pub use mailbox::{After, Mailbox, Turn};
+pub use mailbox::{After, Claim, Mailbox, Turn};
 pub use meter::Meter;
 #[cfg(not(loom))]
 pub use {

@@ -2,7 +2,7 @@
 //! and `make loom-mutants` shows that each fails when its protocol is broken.
 
 use super::idle::{Bed, Idle};
-use super::mailbox::{After, Mailbox};
+use super::mailbox::{After, Claim, Mailbox, Turn};
 use super::run_queue::RunQueue;
 use crate::base::directory::{Directory, Editor};
 use crate::base::fifo::Chain;
@@ -50,7 +50,9 @@ impl Service {
     /// Whoever is told to schedule runs the turn itself, reading one message of it.
     fn follow(&self, mut after: After) {
         while after == After::Schedule {
-            let Some(turn) = self.mailbox.begin_turn() else {
+            let single = |first| Some(Turn { first, rest: Chain::default(), overload: None });
+            let Some(turn) = self.mailbox.begin_single_turn(|_| true).map_or_else(Claim::begin_turn, single)
+            else {
                 return;
             };
             edit(&self.read, |read| read.push(turn.first));

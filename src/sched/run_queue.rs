@@ -7,6 +7,7 @@
 //! writing.
 
 use crate::base::atomic_ref::AtomicRef;
+use crate::base::machine::prefetch;
 use crate::base::spin::SpinLock;
 use crate::base::sync::atomic::{AtomicUsize, Ordering};
 use crate::base::sync::const_unless_loom;
@@ -76,7 +77,12 @@ impl<T: Sync> RunQueue<T> {
     /// For the owner only.
     #[inline(always)]
     pub fn pop_next(&self) -> Option<&'static T> {
-        self.next.load().inspect(|_| self.next.clear())
+        self.pop_next_if(|_| true)
+    }
+
+    #[inline(always)]
+    pub fn pop_next_if(&self, wanted: impl FnOnce(&T) -> bool) -> Option<&'static T> {
+        self.next.load().filter(|task| wanted(task)).inspect(|_| self.next.clear())
     }
 
     pub fn steal_next(&self) -> Option<&'static T> {
@@ -88,7 +94,11 @@ impl<T: Sync> RunQueue<T> {
         if self.backlog() == 0 {
             return None;
         }
-        self.edit(VecDeque::pop_front)
+        self.edit(|tasks| {
+            // With thousands of tasks, the one after this is not in the cache.
+            tasks.get(1).inspect(|&&task| prefetch(task));
+            tasks.pop_front()
+        })
     }
 
     /// Up to `most` tasks from the queue, oldest first.

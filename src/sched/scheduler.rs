@@ -1,5 +1,6 @@
 //! What the workers and the watcher share.
 
+use super::account::Account;
 use super::habit::Habit;
 use super::huddle::Huddle;
 use super::idle::Idle;
@@ -15,10 +16,16 @@ pub trait Task: Sync + Sized + 'static {
     /// What a worker carries for the tasks that it runs.
     type Equipment;
 
-    /// Takes one turn, with each message inside [`Worker::time`]. True asks for another.
+    /// Takes one turn inside [`Worker::observe`], with each message inside [`Worker::time`]. True
+    /// asks for another.
     fn run(&'static self, worker: &Worker<Self>) -> bool;
 
+    /// The same, but a turn of one message needs only [`Worker::charge_usual`].
+    fn run_untimed(&'static self, worker: &Worker<Self>) -> bool;
+
     fn habit(&self) -> &Habit;
+
+    fn account(&self) -> &Account;
 }
 
 /// The outside world: sockets and timers. One thread at a time calls `wait` and `deliver`.
@@ -49,6 +56,9 @@ pub(super) struct Busy<T: Task> {
     pub since: AtomicU64,
     /// The watcher has seen the owner stand still.
     pub stalled: AtomicBool,
+    /// The owner's totals, for the governor.
+    pub steps: AtomicU64,
+    pub slow_turns: AtomicU64,
 }
 
 impl<T: Task> Lane<T> {
@@ -62,8 +72,8 @@ pub(super) struct Crew<T: Task> {
     pub events: &'static dyn Events,
     /// Workers that can really run at once.
     pub processors: u32,
-    /// False on a machine with one processor, where spinning only delays what it waits for.
-    pub spare_processor: bool,
+    /// All the processors that the process may use.
+    pub machine: u32,
 }
 
 /// The right to call [`Events::wait`] and [`Events::deliver`].
@@ -85,6 +95,8 @@ pub struct Scheduler<T: Task> {
     seat_taken: CachePadded<AtomicBool>,
     /// The cheap clock when events were last collected.
     pub(super) polled_at: CachePadded<AtomicU64>,
+    /// The governor has lowered the limit of workers that are awake.
+    pub(super) governed: AtomicBool,
     crew: OnceLock<Crew<T>>,
 }
 
@@ -96,6 +108,7 @@ impl<T: Task> Scheduler<T> {
             idle: CachePadded::new(Idle::new()),
             seat_taken: CachePadded::new(AtomicBool::new(false)),
             polled_at: CachePadded::new(AtomicU64::new(0)),
+            governed: AtomicBool::new(false),
             crew: OnceLock::new(),
         }
     }
@@ -108,6 +121,8 @@ impl<T: Task> Scheduler<T> {
                 queue: RunQueue::new(),
                 since: AtomicU64::new(0),
                 stalled: AtomicBool::new(false),
+                steps: AtomicU64::new(0),
+                slow_turns: AtomicU64::new(0),
             }),
             offered: AtomicBool::new(false),
             huddle: Huddle::default(),
@@ -117,7 +132,7 @@ impl<T: Task> Scheduler<T> {
             lanes: (0..workers).map(lane).collect(),
             events,
             processors: processors.min(workers) as u32,
-            spare_processor: processors > 1,
+            machine: processors as u32,
         });
         self.idle.set_limit(crew.processors);
     }

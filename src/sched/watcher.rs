@@ -4,6 +4,7 @@
 //! stalled worker, lets one more worker wake for each that is held up, and polls for events when
 //! nobody else has. With every worker asleep it sleeps too.
 
+use super::governor::{Governor, Reading};
 use super::scheduler::{Lane, Scheduler, Task};
 use crate::base::clock::{CheapClock, MICROSECOND, MILLISECOND};
 use std::num::NonZero;
@@ -52,22 +53,37 @@ pub fn watch<T: Task>(scheduler: &Scheduler<T>) {
     let _ = rustix::thread::set_current_timer_slack(Some(TIMER_SLACK));
     let clock = CheapClock::get();
     let mut stalls = vec![None; scheduler.crew().lanes.len()];
-    let mut nap = SHORT_NAP;
+    let mut governor = Governor::default();
+    let (mut nap, mut rested) = (SHORT_NAP, 0);
     while !scheduler.idle.is_stopping() {
         let polled_at = scheduler.polled_at.load(Relaxed);
         std::thread::sleep(Duration::from_nanos(nap));
         let unpolled = scheduler.polled_at.load(Relaxed) == polled_at;
-        nap = look(scheduler, &mut stalls, clock.now(), unpolled);
+        let dozed = nap == DOZE;
+        nap = look(scheduler, &mut stalls, &mut governor, clock.now(), unpolled);
         // Workers that doze off between frequent events would have to wake us each time.
-        if unpolled && scheduler.idle.awake() == 0 {
+        if unpolled && scheduler.idle.awake() == 0 && (dozed || rested >= DOZE) {
+            let start = clock.now();
             scheduler.idle.rest_watcher();
+            rested = clock.now().wrapping_sub(start);
             nap = SHORT_NAP;
         }
     }
 }
 
+fn read_totals<T: Task>(lanes: &[Lane<T>], at: u64) -> Reading {
+    let steps = lanes.iter().map(|lane| lane.busy.steps.load(Relaxed)).sum();
+    Reading { at, steps, slow_turns: lanes.iter().map(|lane| lane.busy.slow_turns.load(Relaxed)).sum() }
+}
+
 /// Returns how long to nap.
-fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u64, unpolled: bool) -> u64 {
+fn look<T: Task>(
+    scheduler: &Scheduler<T>,
+    stalls: &mut [Option<Stall>],
+    governor: &mut Governor,
+    now: u64,
+    unpolled: bool,
+) -> u64 {
     let (idle, crew) = (&scheduler.idle, scheduler.crew());
     for (lane, stall) in crew.lanes.iter().zip(&mut *stalls) {
         let since = lane.busy.since.load(Relaxed);
@@ -95,12 +111,18 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
         }
     }
     let held_up = stalls.iter().flatten().filter(|stall| stall.held_up).count() as u32;
-    idle.set_limit((crew.processors + held_up).min(crew.lanes.len() as u32));
+    let limit = (crew.processors + held_up).min(crew.lanes.len() as u32);
+    let wanted = governor.review(read_totals(&crew.lanes, now), crew.processors, awake, !stalled.is_empty());
+    let governed = wanted < crew.processors;
+    if scheduler.governed.load(Relaxed) != governed {
+        scheduler.governed.store(governed, Relaxed);
+    }
+    idle.set_limit(if governed { wanted } else { limit });
 
     for &(lane, since) in &stalled {
         // With every processor busy, moving tasks only costs them their caches (measured: a third
         // of the speed of Lua services that take 130 µs a message).
-        let soon_served = awake < idle.limit() && !lane.huddle.holds_at(now);
+        let soon_served = awake < limit && !lane.huddle.holds_at(now);
         if (soon_served || now.saturating_sub(since) >= LONG_STALL) && !lane.busy.queue.is_empty() {
             scheduler.stranded.extend_back(&lane.busy.queue.steal_all());
         }
@@ -110,7 +132,7 @@ fn look<T: Task>(scheduler: &Scheduler<T>, stalls: &mut [Option<Stall>], now: u6
     if waking {
         scheduler.notify();
     }
-    if waking || (awake as usize > stalled.len() && awake < idle.limit()) {
+    if waking || (awake as usize > stalled.len() && awake < limit) {
         SHORT_NAP
     } else if awake > 0 {
         LONG_NAP

@@ -44,7 +44,7 @@ pub struct Sample {
 
 /// Adds what a service has done since the last call to its kind, so a kind's totals only rise.
 pub(super) fn harvest(context: &Context, details: &mut Details) -> Option<(&'static Kind, u64, u64)> {
-    let kind = details.kind?;
+    let kind = details.kind()?;
     let now = (context.dispatched_messages(), context.cpu_nanoseconds());
     let before = std::mem::replace(&mut details.harvested, now);
     let (messages, cpu) = (now.0 - before.0, now.1 - before.1);
@@ -67,19 +67,28 @@ pub fn take() -> Vec<Sample> {
     registry::handles().into_iter().filter_map(sample).collect()
 }
 
+impl Details {
+    fn kind(&mut self) -> Option<&'static Kind> {
+        let module = self.instance?.module;
+        Some(self.kind.get_or_insert_with(|| Kind::of(module.name(), &self.argument)))
+    }
+}
+
 impl Context {
     /// The handle, with the module and arguments that it was launched with.
     pub fn describe(&self) -> Vec<u8> {
         let address = format!(":{:08x}", self.handle());
-        self.with_launch_line(|line| join!(address, " (", line, ")"))
+        self.with_launch_line(|line| join!(address, " (", line.concat(), ")"))
     }
 
-    /// Allocates nothing, for a crash report.
-    pub fn with_launch_line<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
-        read(&self.details.lock().launch_line)
+    /// In parts. Allocates nothing, for a crash report.
+    pub fn with_launch_line<R>(&self, read: impl FnOnce([&[u8]; 3]) -> R) -> R {
+        let details = self.details.lock();
+        let module = details.instance.map_or(&[][..], |instance| instance.module.name());
+        read([module, if details.argument.is_empty() { b"" } else { b" " }, &details.argument])
     }
 
     pub fn kind(&self) -> Option<&'static Kind> {
-        self.details.lock().kind
+        self.details.lock().kind()
     }
 }

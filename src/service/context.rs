@@ -13,10 +13,10 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 /// Holds the longest result, a 64-bit count, with its NUL.
-const RESULT_BYTES: usize = 24;
+const RESULT_BYTES: usize = 22;
 
 /// Laid out so that a send and a one-message turn touch only the first two cache lines. Fields without a lock
 /// are written by one thread at a time: the one whose turn it is.
@@ -39,7 +39,12 @@ pub struct Context {
     pub(super) unread: AtomicU32,
     /// Bytes of socket events that are waiting.
     pub(super) socket_backlog: AtomicUsize,
-    result: [AtomicU64; RESULT_BYTES / 8],
+    last_timer: AtomicU64,
+    result: [AtomicU8; RESULT_BYTES],
+    /// Left out of the count of living services.
+    pub(super) reserved: AtomicBool,
+    /// Has given the ONSTOP command.
+    pub(super) awaited: AtomicBool,
     pub(super) details: SpinLock<Details>,
 }
 
@@ -49,11 +54,9 @@ pub struct Details {
     /// `None` for a queue that was made without a service.
     pub instance: Option<Instance>,
     pub message_log: Option<Arc<File>>,
-    /// Left out of the count of living services.
-    pub reserved: bool,
-    /// Has given the ONSTOP command.
-    pub awaited: bool,
-    pub launch_line: Box<[u8]>,
+    /// What followed the module's name at the launch.
+    pub argument: Box<[u8]>,
+    /// Found when it is first asked for.
     pub kind: Option<&'static Kind>,
     /// The messages and processor time that have been added to its kind.
     pub harvested: (u64, u64),
@@ -67,7 +70,7 @@ impl Context {
         self.last_session.store(0, Relaxed);
         self.account.reset();
         self.dispatched.store(0, Relaxed);
-        for flag in [&self.retired, &self.has_message_log, &self.endless] {
+        for flag in [&self.retired, &self.has_message_log, &self.endless, &self.reserved, &self.awaited] {
             flag.store(false, Relaxed);
         }
         self.habit.forget();
@@ -91,9 +94,14 @@ impl Context {
     #[inline]
     pub fn new_session(&self) -> i32 {
         let next = |last: i32| last.checked_add(1).unwrap_or(1);
-        let (Ok(last) | Err(last)) =
-            self.last_session.fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
-        next(last)
+        next(self.last_session.update(Relaxed, Relaxed, next))
+    }
+
+    /// A number for a timer: `least` or more, and above that of the service's last one.
+    #[inline]
+    pub fn number_timer(&self, least: u64) -> u64 {
+        let next = |last: u64| least.max(last + 1);
+        next(self.last_timer.update(Relaxed, Relaxed, next))
     }
 
     pub fn waiting_messages(&self) -> usize {
@@ -133,12 +141,9 @@ impl Context {
     /// Stores a command's result, and returns it as a C string that lasts until the next.
     #[inline]
     pub fn set_result(&self, text: &[u8]) -> *const c_char {
-        let mut bytes = [0; RESULT_BYTES];
-        let len = text.len().min(RESULT_BYTES - 1);
-        bytes[..len].copy_from_slice(&text[..len]);
-        for (word, bytes) in self.result.iter().zip(bytes.as_chunks().0) {
-            word.store(u64::from_ne_bytes(*bytes), Relaxed);
-        }
+        let text = &text[..text.len().min(RESULT_BYTES - 1)];
+        self.result.iter().zip(text).for_each(|(cell, &byte)| cell.store(byte, Relaxed));
+        self.result[text.len()].store(0, Relaxed);
         self.result.as_ptr().cast()
     }
 }

@@ -8,7 +8,7 @@ use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::os::ThreadProbe;
 use crate::memory::{CurrentHandle, heap};
-use crate::sched::{After, Events, Habit, Meter, Scheduler, Task, Turn, Worker};
+use crate::sched::{Account, After, Claim, Events, Habit, Meter, Scheduler, Task, Turn, Worker};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -86,53 +86,109 @@ pub(super) fn follow(context: &'static Context, after: After) {
 impl Task for Context {
     type Equipment = &'static Monitor;
 
-    #[inline(always)]
+    #[inline(never)]
     fn run(&'static self, worker: &Worker<Self>) -> bool {
-        let after = if RECORDING.load(Relaxed) {
-            self.take_recorded_turn(worker)
-        } else {
-            self.mailbox
-                .begin_turn()
-                .map_or(After::Nothing, |turn| self.mailbox.end_turn(self.serve_on(worker, turn)))
+        self.take_turn(worker, self.mailbox.begin_turn())
+    }
+
+    /// Most turns are one ordinary message, so those skip all that the others need.
+    #[inline(always)]
+    fn run_untimed(&'static self, worker: &Worker<Self>) -> bool {
+        let message = match self
+            .mailbox
+            .begin_single_turn(|message| self.is_plain(message) && !RECORDING.load(Relaxed))
+        {
+            Ok(message) => message,
+            Err(claim) => return self.run_claimed(worker, claim),
         };
-        if after == After::CleanUp {
-            worker.off_the_books(|| lifecycle::clean_up(self));
-        }
-        after == After::Schedule
+        self.show_turn(worker.equipment);
+        worker.equipment.begin_message(&message);
+        worker.charge_usual(
+            &self.account,
+            #[inline(always)]
+            || self.call(message),
+        );
+        worker.equipment.end_turn();
+        self.conclude(worker, self.mailbox.end_turn(Chain::default()))
     }
 
     #[inline(always)]
     fn habit(&self) -> &Habit {
         &self.habit
     }
+
+    #[inline(always)]
+    fn account(&self) -> &Account {
+        &self.account
+    }
 }
 
 impl Context {
+    #[inline(never)]
+    fn run_claimed(&'static self, worker: &Worker<Self>, claim: Claim<Message>) -> bool {
+        self.take_turn(worker, claim.begin_turn())
+    }
+
+    #[inline(always)]
+    fn take_turn(&'static self, worker: &Worker<Self>, turn: Option<Turn<Message>>) -> bool {
+        let unread = match turn {
+            None => return false,
+            Some(Turn { first, mut rest, overload }) if RECORDING.load(Relaxed) => self
+                .serve_and_record(worker, Turn { first: first.spill(), rest: rest.take(), overload })
+                .take(),
+            Some(turn) => self.serve_on(worker, turn),
+        };
+        self.conclude(worker, self.mailbox.end_turn(unread))
+    }
+
+    /// True asks for another turn.
+    #[inline(always)]
+    fn conclude(&'static self, worker: &Worker<Self>, after: After) -> bool {
+        if after == After::CleanUp {
+            self.clean_up_on(worker);
+        }
+        after == After::Schedule
+    }
+
+    #[cold]
+    fn clean_up_on(&'static self, worker: &Worker<Self>) {
+        worker.off_the_books(|| lifecycle::clean_up(self));
+    }
+
+    #[inline(always)]
+    fn show_turn(&'static self, monitor: &Monitor) {
+        CurrentHandle::set(self.handle());
+        monitor.begin_turn(self);
+    }
+
     /// Returns what is left unread.
     #[inline(always)]
     fn serve_on(&'static self, worker: &Worker<Self>, turn: Turn<Message>) -> Chain<Message> {
         let (start, backlog) = (worker.meter.lap_start(), turn.rest.len());
         let has_time = || worker.meter.lap_start().wrapping_sub(start) < Worker::<Self>::turn_budget(backlog);
-        self.serve(
-            turn,
-            worker.equipment,
-            has_time,
+        worker.observe(
+            self,
             #[inline(always)]
-            |message| {
-                worker.time(
-                    &self.account,
+            || {
+                self.serve(
+                    turn,
+                    worker.equipment,
+                    has_time,
                     #[inline(always)]
-                    || self.receive(message),
-                );
+                    |message| {
+                        worker.time(
+                            &self.account,
+                            #[inline(always)]
+                            || self.receive(message),
+                        );
+                    },
+                )
             },
         )
     }
 
     #[cold]
-    fn take_recorded_turn(&'static self, worker: &Worker<Self>) -> After {
-        let Some(turn) = self.mailbox.begin_turn() else {
-            return After::Nothing;
-        };
+    fn serve_and_record(&'static self, worker: &Worker<Self>, turn: Turn<Message>) -> Chain<Message> {
         let (start, sender, message_type) = (worker.meter.now(), turn.first.source, turn.first.kind);
         let taken = turn.rest.len() + 1;
         let unread = self.serve_on(worker, turn);
@@ -149,7 +205,7 @@ impl Context {
                 messages,
             });
         });
-        self.mailbox.end_turn(unread)
+        unread
     }
 
     /// A turn of at most `most` messages on a thread that is not a worker.
@@ -185,8 +241,7 @@ impl Context {
         mut read: impl FnMut(Message),
     ) -> Chain<Message> {
         let Turn { first: mut message, mut rest, overload } = turn;
-        CurrentHandle::set(self.handle());
-        monitor.begin_turn(self);
+        self.show_turn(monitor);
         if let Some(backlog) = overload {
             report_overload(self.handle(), backlog);
         }
@@ -211,10 +266,15 @@ impl Context {
         rest.take()
     }
 
+    /// Needs nothing but the call.
+    #[inline(always)]
+    fn is_plain(&self, message: &Message) -> bool {
+        message.origin == Origin::Service && self.callback.is_set() && !self.has_message_log.load(Relaxed)
+    }
+
     #[inline(always)]
     fn receive(&self, message: Message) {
-        if message.origin == Origin::Service && self.callback.is_set() && !self.has_message_log.load(Relaxed)
-        {
+        if self.is_plain(&message) {
             self.call(message);
         } else {
             self.receive_with_care(message.spill());

@@ -4,6 +4,7 @@ use super::message::{Origin, PTYPE_HARBOR, PTYPE_SYSTEM};
 use super::{Context, Message, lifecycle, log, send};
 use crate::base::atomic_ref::AtomicRef;
 use crate::base::dialect::{self, SKYNET_DIALECT_UNTYPED_HARBOR};
+use crate::base::text::laid_out;
 use crate::memory::Block;
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::offset_of;
@@ -59,15 +60,17 @@ pub fn forward(destination: Remote, message: Message) -> bool {
         return false;
     };
 
-    let mut bytes = [0; size_of::<RemoteMessage>()];
-    let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
-    match destination {
-        Remote::Handle(handle) => put(offset_of!(RemoteName, handle), &handle.to_ne_bytes()),
-        Remote::Name(name) => put(0, &name[..name.len().min(GLOBALNAME_LENGTH)]),
-    }
-    put(offset_of!(RemoteMessage, sz), &payload.len().to_ne_bytes());
-    put(offset_of!(RemoteMessage, message), &payload.as_ptr().expose_provenance().to_ne_bytes());
-    put(offset_of!(RemoteMessage, r#type), &c_int::from(kind).to_ne_bytes());
+    let (handle, name) = match destination {
+        Remote::Handle(handle) => (handle, &[][..]),
+        Remote::Name(name) => (0, &name[..name.len().min(GLOBALNAME_LENGTH)]),
+    };
+    let bytes: [u8; size_of::<RemoteMessage>()] = laid_out([
+        (offset_of!(RemoteName, name), name),
+        (offset_of!(RemoteName, handle), &handle.to_ne_bytes()),
+        (offset_of!(RemoteMessage, message), &payload.as_ptr().expose_provenance().to_ne_bytes()),
+        (offset_of!(RemoteMessage, sz), &payload.len().to_ne_bytes()),
+        (offset_of!(RemoteMessage, r#type), &c_int::from(kind).to_ne_bytes()),
+    ]);
     let (kind, len) = match dialect::has(SKYNET_DIALECT_UNTYPED_HARBOR) {
         true => (kind, offset_of!(RemoteMessage, r#type)),
         false => (PTYPE_SYSTEM, bytes.len()),

@@ -2,7 +2,6 @@
 
 use super::context::Details;
 use super::dispatch::{self, discard, follow};
-use super::kind::Kind;
 use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Refusal, Removed};
 use super::{Context, Message, census, log, module, names, send, stop};
@@ -45,12 +44,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let failed = |source, cause| log::line(source, join!("error: launch ", name, " FAILED", cause));
     let instance = module::query(name)?.create()?;
     let text = argument.unwrap_or_default().to_bytes();
-    let details = Details {
-        instance: Some(instance),
-        launch_line: join!(name, if text.is_empty() { "" } else { " " }, text).into(),
-        kind: Some(Kind::of(name, text)),
-        ..Details::default()
-    };
+    let details = Details { instance: Some(instance), argument: text.into(), ..Details::default() };
     let context = match registry::enrol(details) {
         Ok(context) => context,
         Err(refusal) => {
@@ -68,7 +62,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let handle = context.handle();
     let started = inside(context, || instance.init(context, argument)) == 0;
     if started {
-        log::line(handle, join!("LAUNCH ", name, " ", text));
+        log::milestone(handle, [b"LAUNCH ", name, b" ", text]);
     } else {
         failed(handle, "");
         retire(handle);
@@ -142,10 +136,7 @@ pub fn release(context: &'static Context) -> bool {
 /// Takes a reference that does not keep the node alive.
 pub fn reserve(context: &Context) {
     hold(context);
-    let mut details = context.details.lock();
-    let counted = details.instance.is_some() && !std::mem::replace(&mut details.reserved, true);
-    drop(details);
-    if counted {
+    if context.instance().is_some() && !context.reserved.swap(true, Relaxed) {
         count_down(None);
     }
 }
@@ -170,10 +161,10 @@ pub(super) fn clean_up(context: &'static Context) {
             bounce(context.handle(), message);
         }
     }
-    if details.awaited {
+    if context.awaited.load(Relaxed) {
         stop::forget(context.handle());
     }
-    if details.instance.is_some() && !details.reserved {
+    if details.instance.is_some() && !context.reserved.load(Relaxed) {
         count_down(Some(context));
     } else {
         registry::recycle(context);

@@ -7,7 +7,7 @@ use super::message::{Origin, PTYPE_TEXT};
 use super::{Message, names, registry, send};
 use crate::base::os;
 use crate::base::text::join;
-use crate::memory::Block;
+use crate::memory::{Block, CurrentHandle};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::OsStr;
@@ -25,6 +25,7 @@ static LOGGER: AtomicU32 = AtomicU32::new(0);
 static BOOKMARK_PASSED: AtomicI32 = AtomicI32::new(0);
 static EARLY: Mutex<VecDeque<Vec<u8>>> = Mutex::new(VecDeque::new());
 
+#[inline]
 pub fn logger() -> Option<u32> {
     match LOGGER.load(Relaxed) {
         0 => names::find(b"logger").inspect(|&handle| LOGGER.store(handle, Relaxed)),
@@ -35,6 +36,16 @@ pub fn logger() -> Option<u32> {
 #[inline]
 pub fn line(source: u32, text: impl AsRef<[u8]>) {
     block(source, Block::copy_of(text.as_ref()));
+}
+
+/// For a service's launch and exit. The logger pays for the line, which outlives the service.
+#[inline(always)]
+pub fn milestone<const N: usize>(source: u32, parts: [&[u8]; N]) {
+    let payer = CurrentHandle::get();
+    CurrentHandle::set(logger().unwrap_or(payer));
+    let text = Block::joined(parts);
+    CurrentHandle::set(payer);
+    block(source, text);
 }
 
 /// `text` ends in a NUL that its length leaves out.

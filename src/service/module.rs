@@ -4,6 +4,7 @@
 //! code, and the rest of this folder calls it only in the order that the contract promises.
 
 use super::{Context, Message, logger};
+use crate::base::atomic_ref::AtomicRef;
 use crate::base::text::{complain, join, split_at_any};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use parking_lot::RwLock;
@@ -46,7 +47,7 @@ pub struct Module {
     pub signal: SignalFn,
 }
 
-// SAFETY: a module is never changed or unloaded, and its pointers are not followed here.
+// SAFETY: a module is never changed or unloaded, and neither is its name.
 unsafe impl Sync for Module {}
 
 /// One service's private data, with the module that understands it.
@@ -80,7 +81,13 @@ pub fn insert(name: &[u8], module: Module) -> (&'static Module, bool) {
 
 /// Finds or loads a module. A failure is explained on stderr.
 pub fn query(name: &[u8]) -> Option<&'static Module> {
-    if let Some(module) = MODULES.read().get(name) {
+    /// Nearly every launch of a node is of one module, and this finds it without a shared write.
+    static LAST: AtomicRef<Module> = AtomicRef::empty();
+    if let Some(module) = LAST.load().filter(|module| module.name() == name) {
+        return Some(module);
+    }
+    if let Some(&module) = MODULES.read().get(name) {
+        LAST.store(Some(module));
         return Some(module);
     }
     // No lock is held while loading: a library's constructors may call back into the core.
@@ -139,6 +146,11 @@ fn entry_points(library: Library, name: &[u8]) -> Result<Module, Vec<u8>> {
 }
 
 impl Module {
+    pub fn name(&'static self) -> &'static [u8] {
+        // SAFETY: a module that lasts is one that `insert` filed, with a C string that lasts too.
+        unsafe { CStr::from_ptr(self.name) }.to_bytes()
+    }
+
     pub fn create(&'static self) -> Option<Instance> {
         // SAFETY: see the top of the file.
         let created = self.create.map(|create| unsafe { create() });

@@ -16,13 +16,13 @@ use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicU32};
 #[repr(align(128))]
 pub struct Monitor {
     source: AtomicU32,
-    /// 0 between turns.
+    /// Only for a program that dispatches by hand. 0 between messages.
     destination: AtomicU32,
     session: AtomicI32,
     kind: AtomicU8,
     version: AtomicU32,
     checked_version: AtomicU32,
-    /// Kept because a service that has exited can no longer be found by its handle.
+    /// The service whose turn it is.
     context: AtomicRef<Context>,
     /// As `lifecycle::Entered`, for other threads to read.
     pub entered: AtomicRef<Context>,
@@ -46,7 +46,6 @@ impl Monitor {
     #[inline(always)]
     pub(super) fn begin_turn(&self, context: &'static Context) {
         self.context.store(Some(context));
-        self.destination.store(context.handle(), Relaxed);
     }
 
     #[inline(always)]
@@ -59,7 +58,7 @@ impl Monitor {
 
     #[inline(always)]
     pub(super) fn end_turn(&self) {
-        self.destination.store(0, Relaxed);
+        self.context.store(None);
     }
 
     #[inline(always)]
@@ -77,7 +76,7 @@ impl Monitor {
     pub fn activity(&self) -> Option<Activity> {
         Some(Activity {
             version: self.version.load(Acquire),
-            context: self.context.load().filter(|_| self.destination.load(Relaxed) != 0)?,
+            context: self.context.load()?,
             source: self.source.load(Relaxed),
             session: self.session.load(Relaxed),
             kind: self.kind.load(Relaxed),
@@ -87,7 +86,8 @@ impl Monitor {
     /// Warns if the thread is in the same message as at the last check.
     pub fn check(&self) {
         let version = self.version.load(Acquire);
-        let (source, destination) = (self.source.load(Relaxed), self.destination.load(Relaxed));
+        let source = self.source.load(Relaxed);
+        let destination = self.context.load().map_or(self.destination.load(Relaxed), Context::handle);
         if self.checked_version.swap(version, Relaxed) == version && destination != 0 {
             flag_endless(destination);
             let version = version as i32;

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, LazyLock};
 
 /// Names that one thread remembers before it starts afresh. Guessed.
@@ -23,6 +23,9 @@ struct Table {
 }
 
 static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
+/// How many of the handles that have names fall on each counter, so that most exits take no lock.
+/// Changed under the table's lock. The size is guessed.
+static NAMED: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; _];
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default)]
@@ -44,7 +47,9 @@ pub fn register(handle: u32, name: &[u8]) -> Option<*const c_char> {
     }
     table.handles.insert(name.into(), handle);
     let pointer = stored.as_ptr();
-    table.names.entry(handle).or_default().push(stored);
+    let names = table.names.entry(handle).or_default();
+    named_like(handle).fetch_add(names.is_empty().into(), Relaxed);
+    names.push(stored);
     Some(pointer)
 }
 
@@ -67,12 +72,20 @@ pub fn find(name: &[u8]) -> Option<u32> {
     MEMORY.try_with(recall).unwrap_or_else(|_| look_up())
 }
 
+fn named_like(handle: u32) -> &'static AtomicU32 {
+    &NAMED[handle as usize % NAMED.len()]
+}
+
 pub(super) fn remove_all(handle: u32) {
+    if named_like(handle).load(Relaxed) == 0 {
+        return;
+    }
     let mut table = TABLE.write();
     if let Some(names) = table.names.remove(&handle) {
         for name in names {
             table.handles.remove(name.to_bytes());
         }
+        named_like(handle).fetch_sub(1, Relaxed);
         GENERATION.fetch_add(1, Release);
     }
 }

@@ -3,6 +3,7 @@
 use super::context::Details;
 use super::{Context, lifecycle};
 use crate::base::directory::{Directory, Editor};
+use crate::base::spin::SpinLock;
 use parking_lot::{Condvar, Mutex};
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -16,9 +17,14 @@ pub const HANDLE_MASK: u32 = 0xffffff;
 pub const HANDLE_REMOTE_SHIFT: u32 = 24;
 
 static DIRECTORY: Directory<Context> = Directory::new();
-static BOOK: Mutex<Book> =
-    Mutex::new(Book { editor: Editor::new(HANDLE_MASK), aliases: BTreeMap::new(), living: 0, closed: false });
-static ENDING: Condvar = Condvar::new();
+static BOOK: SpinLock<Book> = SpinLock::new(Book {
+    editor: Editor::new(HANDLE_MASK),
+    aliases: BTreeMap::new(),
+    living: 0,
+    closed: false,
+});
+/// A waiter reads the book while it holds the mutex, and whoever tells it takes the mutex first.
+static ENDING: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
 static HAS_ALIASES: AtomicBool = AtomicBool::new(false);
 /// This node's harbor, shifted into place.
 static HARBOR: AtomicU32 = AtomicU32::new(0);
@@ -76,7 +82,7 @@ pub fn is_remote(handle: u32) -> bool {
 
 /// The context that has this handle, if any does. Its mailbox has the last word.
 #[inline(always)]
-pub(super) fn candidate(handle: u32) -> Option<&'static Context> {
+pub fn candidate(handle: u32) -> Option<&'static Context> {
     DIRECTORY.candidate(handle)
 }
 
@@ -177,10 +183,18 @@ pub(super) fn count_down(dead: Option<&'static Context>) -> Option<usize> {
     let mut book = BOOK.lock();
     dead.inspect(|context| book.editor.recycle(context));
     book.living -= 1;
-    if book.living == 0 || book.closed {
-        ENDING.notify_all();
+    let (living, closed) = (book.living, book.closed);
+    drop(book);
+    if living == 0 || closed {
+        tell_waiters();
     }
-    book.closed.then_some(book.living)
+    closed.then_some(living)
+}
+
+#[cold]
+fn tell_waiters() {
+    let _waiting = ENDING.0.lock();
+    ENDING.1.notify_all();
 }
 
 pub fn living() -> usize {
@@ -196,7 +210,7 @@ pub fn handles() -> Vec<u32> {
 
 pub(super) fn close() {
     BOOK.lock().closed = true;
-    ENDING.notify_all();
+    tell_waiters();
 }
 
 pub fn is_closed() -> bool {
@@ -205,12 +219,11 @@ pub fn is_closed() -> bool {
 
 /// Blocks until the node is told to end, or has no service left.
 pub fn wait_for_the_end() {
-    ENDING.wait_while(&mut BOOK.lock(), |book| !book.closed && book.living > 0);
+    ENDING.1.wait_while(&mut ENDING.0.lock(), |()| !is_closed() && living() > 0);
 }
 
 /// False if more than `most` services are still alive at the deadline.
 pub fn wait_until_at_most(most: usize, deadline: Instant) -> bool {
-    let mut book = BOOK.lock();
-    ENDING.wait_while_until(&mut book, |book| book.living > most, deadline);
-    book.living <= most
+    ENDING.1.wait_while_until(&mut ENDING.0.lock(), |()| living() > most, deadline);
+    living() <= most
 }

@@ -18,6 +18,17 @@ pub fn post(handle: u32, message: Message) -> Result<(), Message> {
     Ok(())
 }
 
+/// The same for several, which are dropped if there is no such service.
+#[inline(always)]
+pub fn post_all(handle: u32, messages: impl Iterator<Item = Message>) {
+    if let Some(context) = registry::candidate(handle) {
+        match context.mailbox.push_all(handle, messages) {
+            Ok(after) => follow(context, after),
+            Err(messages) => messages.for_each(|message| drop(post_to_alias(handle, message))),
+        }
+    }
+}
+
 #[cold]
 fn post_to_alias(handle: u32, message: Message) -> Result<(), Message> {
     match registry::grab_alias(handle) {

@@ -7,6 +7,7 @@
 
 use super::message::{Origin, PTYPE_SOCKET};
 use super::{Context, Message, registry};
+use crate::base::text::laid_out;
 use crate::memory::Block;
 use std::ffi::{c_char, c_int};
 use std::mem::offset_of;
@@ -79,17 +80,14 @@ pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, 
         Body::Text(text) => (&text[..text.len().min(LONGEST_TEXT)], Block::NULL),
         Body::Data(data) => (&[][..], data),
     };
-    let mut bytes = [0; HEAD + LONGEST_TEXT];
-    let mut put = |at: usize, field: &[u8]| bytes[at..][..field.len()].copy_from_slice(field);
-    put(offset_of!(SocketMessage, r#type), &kind.to_ne_bytes());
-    put(offset_of!(SocketMessage, id), &id.to_ne_bytes());
-    put(offset_of!(SocketMessage, ud), &ud.to_ne_bytes());
-    put(offset_of!(SocketMessage, buffer), &data.as_ptr().expose_provenance().to_ne_bytes());
-    put(HEAD, text);
-    let message = Message {
-        origin: Origin::Socket,
-        ..Message::new(PTYPE_SOCKET, source, 0, Block::copy_of(&bytes[..HEAD + text.len()]))
-    };
+    let head: [u8; HEAD] = laid_out([
+        (offset_of!(SocketMessage, r#type), &kind.to_ne_bytes()),
+        (offset_of!(SocketMessage, id), &id.to_ne_bytes()),
+        (offset_of!(SocketMessage, ud), &ud.to_ne_bytes()),
+        (offset_of!(SocketMessage, buffer), &data.as_ptr().expose_provenance().to_ne_bytes()),
+    ]);
+    let payload = Block::joined([&head, text]);
+    let message = Message { origin: Origin::Socket, ..Message::new(PTYPE_SOCKET, source, 0, payload) };
 
     let weight = weight(&message);
     let mut backlog = 0;

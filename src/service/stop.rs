@@ -5,6 +5,7 @@ use super::{Context, Message, send};
 use crate::memory::Block;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 struct Awaited {
     /// Each stays until its `_release` has returned.
@@ -16,7 +17,7 @@ static AWAITED: Mutex<Awaited> = Mutex::new(Awaited { services: BTreeMap::new(),
 
 /// A service that asks while the node is stopping is told at once.
 pub fn register(context: &'static Context) {
-    context.details.lock().awaited = true;
+    context.awaited.store(true, Relaxed);
     let mut awaited = AWAITED.lock();
     let late = awaited.services.insert(context.handle(), context).is_none() && awaited.told;
     drop(awaited);

@@ -3,19 +3,23 @@
 //! Protocol: a thread adds timers to its own shard, so independent services share no line.
 //! - It reads the clock under the shard's lock, and a deadline is later than that reading. So a
 //!   timer added after an expiry has passed the shard is not due in that expiry, and timers with
-//!   one deadline fire together, sorted by those readings: in creation order.
+//!   one deadline fire together.
+//! - Each timer is numbered above the last of its shard and the last of its service. Sorting by
+//!   that keeps a service's timers in creation order, whichever threads it ran on.
 //! - After adding, it reads `EARLIEST` and re-arms if it is sooner. An expiry resets `EARLIEST`
 //!   before it visits the shards, so either the expiry sees the timer or the adder sees the reset.
 
 mod agenda;
+mod rhythm;
 
 use crate::base::clock::{self, CENTISECOND, MICROSECOND, SECOND};
 use crate::base::spin::SpinLock;
 use crate::service::message::{Origin, PTYPE_RESPONSE};
-use crate::service::{Message, census, send};
-use agenda::{Agenda, Timer};
+use crate::service::{Message, census, registry, send};
+use agenda::{Agenda, Due, Timer};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
+use rhythm::Rhythm;
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -28,6 +32,8 @@ const NEVER: u64 = u64::MAX;
 /// Millisecond deadlines are rounded up to this, so that close ones share a wake-up. It adds
 /// 125 µs to the median lateness, an eighth of what is promised.
 const FINE_GRID: u64 = 250 * MICROSECOND;
+/// Timers that go into a mailbox under one lock. Guessed: a microsecond.
+const FIRED_AT_ONCE: usize = 256;
 const YEAR: u64 = 366 * 24 * 3600 * SECOND;
 /// A fifth of what the clock can hold.
 pub const MOST_SKIPPED_YEARS: u64 = 100;
@@ -35,11 +41,11 @@ pub const MOST_SKIPPED_YEARS: u64 = 100;
 static AGENDAS: [CachePadded<SpinLock<Agenda>>; SHARDS] =
     [const { CachePadded::new(SpinLock::new(Agenda::new())) }; SHARDS];
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-/// The earliest deadline, as uptime. Changed under `ARMING`.
+/// The earliest deadline, or one that is foreseen, as uptime. Changed under `ARMING`.
 static EARLIEST: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NEVER));
 static ARMING: Mutex<()> = Mutex::new(());
 /// Keeps one expiry's messages ahead of the next one's.
-static EXPIRING: Mutex<()> = Mutex::new(());
+static EXPIRING: Mutex<Rhythm> = Mutex::new(Rhythm::new());
 static ALARM: OnceLock<OwnedFd> = OnceLock::new();
 
 crate::base::machine::thread_word! {
@@ -58,11 +64,12 @@ pub fn open_alarm() -> io::Result<BorrowedFd<'static>> {
 
 /// Answers `session` when the clock has ticked `centiseconds` more times. With none to wait for,
 /// it answers now, and is false if there is no such service.
+#[inline]
 pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
     let Ok(ticks @ 1..) = u64::try_from(centiseconds) else {
         return fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
     };
-    add(handle, session, |now| (now / CENTISECOND + ticks).saturating_mul(CENTISECOND));
+    add(handle, session, || (clock::now() + ticks).saturating_mul(CENTISECOND));
     true
 }
 
@@ -71,30 +78,31 @@ pub fn after(handle: u32, session: i32, span: u64) {
     if span == 0 {
         fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
     } else {
-        add(handle, session, |now| {
-            now.saturating_add(span).checked_next_multiple_of(FINE_GRID).unwrap_or(NEVER)
+        add(handle, session, || {
+            clock::uptime().saturating_add(span).checked_next_multiple_of(FINE_GRID).unwrap_or(NEVER)
         });
     }
 }
 
 /// Moves the clock ahead, and fires the timers that it passes. False if that is too far.
 pub fn fast_forward(centiseconds: u64) -> bool {
-    let _expiring = EXPIRING.lock();
-    let skipped = clock::skip(centiseconds.saturating_mul(CENTISECOND), MOST_SKIPPED_YEARS * YEAR);
+    let mut expiring = EXPIRING.lock();
+    let skipped = clock::skip(centiseconds, MOST_SKIPPED_YEARS * YEAR / CENTISECOND);
     // These timers are not late.
-    fire_due(false);
+    fire_due(&mut expiring, false);
     skipped
 }
 
 #[inline]
-fn add(handle: u32, session: i32, deadline_from: impl FnOnce(u64) -> u64) {
+fn add(handle: u32, session: i32, deadline: impl FnOnce() -> u64) {
     if OwnShard::get() == 0 {
         OwnShard::set((THREADS.fetch_add(1, Relaxed) % SHARDS) as u32 + 1);
     }
     let mut agenda = AGENDAS[OwnShard::get() as usize - 1].lock();
-    let created = clock::uptime();
-    let deadline = deadline_from(created);
-    agenda.add(deadline, Timer { created, handle, session });
+    let deadline = deadline();
+    let number_from =
+        |least| registry::candidate(handle).map_or(least, |context| context.number_timer(least));
+    agenda.add(deadline, handle, session, number_from);
     drop(agenda);
     if deadline < EARLIEST.load(Relaxed) {
         arm(deadline);
@@ -124,21 +132,25 @@ fn arm(deadline: u64) {
 
 /// Sends the messages of the timers that are due, in deadline and then creation order.
 pub fn expire() {
-    let _expiring = EXPIRING.lock();
-    fire_due(census::is_on());
+    fire_due(&mut EXPIRING.lock(), census::is_on());
 }
 
-fn fire_due(measured: bool) {
+fn fire_due(rhythm: &mut Rhythm, measured: bool) {
     let arming = ARMING.lock();
     EARLIEST.store(NEVER, Relaxed);
     drop(arming);
     let now = clock::uptime();
-    let mut due = Agenda::new();
+    let mut due = Due::default();
     let earliest = AGENDAS.iter().filter_map(|agenda| agenda.lock().move_due(now, &mut due)).min();
-    arm(earliest.unwrap_or(NEVER));
+    let foreseen = due.last_deadline().and_then(|last| rhythm.next_after(last));
+    arm(earliest.into_iter().chain(foreseen).min().unwrap_or(NEVER));
     let origin = if measured { Origin::Timer } else { Origin::Service };
-    for (deadline, timer) in due.into_order() {
+    for (deadline, timers) in due.into_order() {
         let due = census::stamp(deadline.wrapping_sub(clock::skipped()));
-        fire(timer.handle, Message { origin, due, ..Message::empty(PTYPE_RESPONSE, 0, timer.session) });
+        let message =
+            |timer: &Timer| Message { origin, due, ..Message::empty(PTYPE_RESPONSE, 0, timer.session) };
+        for run in timers.chunks(FIRED_AT_ONCE).flat_map(|some| some.chunk_by(|a, b| a.handle == b.handle)) {
+            send::post_all(run[0].handle, run.iter().map(message));
+        }
     }
 }

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "faults.h"
+#include "skynet_timer.h"
 
 static int timeout(const char *delay) {
     return atoi(skynet_command(script.context, "TIMEOUT", delay));
@@ -22,6 +23,29 @@ CASE(negative_timeout_fires_at_once) {
     int session = timeout("-1");
     send_text(&script, &script, 0, "sent afterwards");
     check(await_message(&script)->session == session, "it is ahead of the next message");
+}
+
+enum { TIMERS_EACH = 50, SETTERS = 6 };
+static int timers_set;
+
+static void *set_timers(UNUSED void *argument) {
+    for (int i = 0; i < TIMERS_EACH; i++) {
+        skynet_timeout(script.handle, 20, ++timers_set);
+    }
+    return NULL;
+}
+
+// Each thread keeps its timers apart, and this one sets some between those of the others.
+CASE(timers_set_on_different_threads_fire_in_order) {
+    for (int i = 0; i < SETTERS; i++) {
+        pthread_join(start_thread(set_timers, NULL), NULL);
+        set_timers(NULL);
+    }
+    int in_order = 0;
+    for (int session = 1; session <= timers_set; session++) {
+        in_order += await_message(&script)->session == session;
+    }
+    check(in_order == timers_set, "they fire as they were set");
 }
 
 static long centiseconds(clockid_t clock) {

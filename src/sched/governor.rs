@@ -1,0 +1,151 @@
+//! Finds out whether very cheap work goes faster on fewer workers.
+//!
+//! Busy tasks that meet at a lock or a mailbox can be several times slower on two processors than on
+//! one (measured: launches, threefold). Nothing predicts that, so the watcher tries: it halves or
+//! doubles the workers that may be awake, and keeps the change if more messages get through. A try
+//! that fails is repeated less and less often. Any sign of real work lifts the limit at once.
+
+use super::huddle::Span;
+use crate::base::clock::MILLISECOND;
+
+/// The pace is taken over this long. Guessed: long enough to hide an interrupt.
+const WINDOW: u64 = MILLISECOND;
+/// Windows between tries. A try takes two, so at the most patient it costs under 1%.
+const LEAST_PATIENCE: u32 = 2;
+const PATIENCE_AFTER_WIN: u32 = 16;
+const MOST_PATIENCE: u32 = 256;
+
+/// Real work that is this many windows apart may be only interrupts. Guessed.
+const RARE_WORK: u32 = 32;
+
+fn more_patience(windows: u32) -> u32 {
+    (4 * windows).clamp(LEAST_PATIENCE, MOST_PATIENCE)
+}
+
+/// What all workers have done so far.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    pub at: u64,
+    /// Messages sent and received.
+    pub steps: u64,
+    pub slow_turns: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Try {
+    halvings_before: u32,
+    pace_before: u64,
+}
+
+#[derive(Default)]
+pub struct Governor {
+    window: Reading,
+    /// Of the processors.
+    halvings: u32,
+    running_try: Option<Try>,
+    /// Windows since the last change. In the first, tasks move and caches are cold.
+    age: u32,
+    patience: u32,
+    tried_fewer: bool,
+    /// Windows since the limit was last lifted in which there was one.
+    limited_for: u32,
+    /// The patience after a lift.
+    caution: u32,
+}
+
+impl Governor {
+    /// How many workers should be awake. `stalled` says that one is standing still.
+    pub fn review(&mut self, now: Reading, processors: u32, awake: u32, stalled: bool) -> u32 {
+        let lasted = now.at.wrapping_sub(self.window.at);
+        let steps = now.steps - self.window.steps;
+        let heavy = stalled || awake == 0 || now.slow_turns != self.window.slow_turns;
+        if heavy
+            || (lasted >= WINDOW && !Span { took: lasted.saturating_mul(awake.into()), steps }.is_cheap())
+        {
+            self.window = now;
+            self.lift();
+        } else if lasted >= WINDOW {
+            self.window = now;
+            self.age = self.age.saturating_add(1);
+            self.limited_for = self.limited_for.saturating_add(u32::from(self.halvings > 0));
+            self.judge(steps * WINDOW / lasted, processors, awake);
+        }
+        processors >> self.halvings
+    }
+
+    fn lift(&mut self) {
+        if self.halvings > 0 {
+            // A trickle of real work must not bring a try after each piece.
+            let soon = self.limited_for < RARE_WORK;
+            self.caution = if soon { more_patience(self.caution) } else { 0 };
+            self.patience = self.caution;
+        }
+        (self.halvings, self.running_try, self.age, self.limited_for) = (0, None, 0, 0);
+    }
+
+    fn judge(&mut self, pace: u64, processors: u32, awake: u32) {
+        match self.running_try {
+            _ if self.age < 2 => return,
+            Some(tried) if pace > tried.pace_before => {
+                (self.patience, self.running_try) = (PATIENCE_AFTER_WIN, None)
+            }
+            Some(tried) => {
+                self.patience = more_patience(self.patience);
+                (self.halvings, self.running_try) = (tried.halvings_before, None);
+            }
+            None if self.age < self.patience => return,
+            None => {
+                self.tried_fewer = awake > 1 && (self.halvings == 0 || !self.tried_fewer);
+                let halvings = match self.halvings.checked_sub(1) {
+                    _ if self.tried_fewer => (processors / awake.min(processors)).ilog2() + 1,
+                    Some(fewer_halvings) => fewer_halvings,
+                    None => return,
+                };
+                self.running_try = Some(Try { halvings_before: self.halvings, pace_before: pace });
+                self.halvings = halvings.min(processors.ilog2());
+            }
+        }
+        self.age = 0;
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    /// Runs for two seconds with `pace` steps a window for each number of workers, and a slow turn
+    /// in each `slow_every` windows. Returns the share of windows with `workers`, in percent.
+    fn share(workers: u32, processors: u32, slow_every: u64, pace: impl Fn(u64) -> u64) -> u64 {
+        let (mut governor, mut now, mut awake) = (Governor::default(), Reading::default(), processors);
+        let windows = (1..=2000).filter(|window| {
+            now = Reading {
+                at: window * WINDOW,
+                steps: now.steps + pace(awake.into()),
+                slow_turns: window / slow_every,
+            };
+            awake = governor.review(now, processors, awake, false);
+            awake == workers
+        });
+        windows.count() as u64 / 20
+    }
+
+    #[test]
+    fn independent_work_keeps_every_processor() {
+        for processors in [1, 2, 6, 32] {
+            assert!(share(processors, processors, u64::MAX, |workers| 50_000 * workers) >= 98);
+        }
+    }
+
+    #[test]
+    fn cheap_work_that_contends_finds_its_best_number() {
+        assert!(share(1, 2, u64::MAX, |workers| 30_000 / workers) >= 98);
+        assert!(share(8, 32, u64::MAX, |workers| 400_000 - 10_000 * workers.abs_diff(8)) >= 95);
+    }
+
+    #[test]
+    fn real_work_is_never_confined() {
+        assert_eq!(share(2, 2, u64::MAX, |workers| 3_000 / workers), 100);
+        assert_eq!(share(2, 2, 1, |workers| 30_000 / workers), 100);
+        assert!(share(2, 2, 10, |workers| 30_000 / workers) >= 98);
+    }
+}
