@@ -9,7 +9,8 @@ use rustix::event::epoll::EventFlags;
 use rustix::io::{self, Errno};
 use rustix::net::{self, RecvFlags, SendFlags, Shutdown};
 
-/// The read size starts here, doubles after a full read and halves after a scant one, as in skynet.
+/// The read size starts here and doubles after a full read, as in skynet. It halves when all that
+/// was waiting would fit twice.
 pub const SMALLEST_READ: usize = 64;
 /// Larger reads gain nothing (measured), and a message's length must fit an `int`.
 const LARGEST_READ: usize = 1 << 20;
@@ -66,7 +67,8 @@ impl Socket {
                 self.tell_data(SKYNET_SOCKET_TYPE_DATA, len, data);
             }
             if len < size {
-                if len * 2 < size {
+                // Skynet goes by the last read alone, so it splits every packet of a steady size.
+                if total * 2 < size {
                     self.read_size = (size / 2).max(SMALLEST_READ);
                 }
                 break;

@@ -1,0 +1,57 @@
+// Taking data and connections from the kernel.
+#include <errno.h>
+#include <sys/syscall.h>
+
+#include "gauges.h"
+#include "streams.h"
+
+static int events_for_a_packet(const struct link *link, int size) {
+    int events = 0;
+    peer_write_pattern(link->peer, size);
+    for (int left = size; left > 0; events++) {
+        left -= next_event(&script)->ud;
+    }
+    return events;
+}
+
+CASE(packets_of_a_steady_size_are_not_split) {
+    const int sizes[] = {65, 100, 700, 1400, 5000};
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        struct link link = open_link();
+        // The read size has to grow first.
+        events_for_a_packet(&link, sizes[i]);
+        events_for_a_packet(&link, sizes[i]);
+        for (int packet = 0; packet < 4; packet++) {
+            check(events_for_a_packet(&link, sizes[i]) == 1, "a packet is one DATA event");
+        }
+    }
+}
+
+static atomic_int accept_error;
+
+// Takes the C library's place in a `//@ preload` case.
+EXPORT int accept4(int fd, __SOCKADDR_ARG address, socklen_t *size, int flags) {
+    if (accept_error != 0) {
+        errno = accept_error;
+        return -1;
+    }
+    return syscall(SYS_accept4, fd, address.__sockaddr__, size, flags);
+}
+
+//@ preload
+//@ native
+CASE(listener_pauses_on_an_error_that_leaves_the_connection_waiting) {
+    int port, listener = started_listener(&port);
+    accept_error = EPERM;
+    dial_listener(LOOPBACK, port);
+    const struct skynet_socket_message *event = next_event(&script);
+    check(event->type == SKYNET_SOCKET_TYPE_ERROR && strcmp(text_of(event), strerror(EPERM)) == 0,
+          "the owner is told the cause");
+    check_nothing_spins();
+
+    accept_error = 0;
+    while ((event = next_event(&script))->type == SKYNET_SOCKET_TYPE_ERROR) {
+    }
+    check(event->type == SKYNET_SOCKET_TYPE_ACCEPT && event->id == listener,
+          "the waiting connection is accepted afterwards");
+}
