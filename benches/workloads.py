@@ -103,6 +103,11 @@ def blocks(name: str, services: int, traded: bool, chain: int = 256, largest: in
     return Row(name, node, metrics=rate_times(chain, "/s"))
 
 
+def timers(name: str, services: int, tokens: int, ticks: int, formatted: bool = False) -> Row:
+    node = c("timers", services=services, tokens=tokens, ticks=ticks, formatted=int(formatted))
+    return Row(name, node, metrics=(PER_CPU_SECOND,))
+
+
 def echo_server(kind: Literal["c", "lua", "gate"], connections: int) -> Program:
     agents = min(connections, MAX_AGENTS)
     if kind == "c":
@@ -181,7 +186,9 @@ ROWS = [
     Row("core/launch-named", c("launches", services=4, tokens=8, names=1_000)),
     Row("core/launch-lua", lua("launches", services=4)),
     Row("core/send-by-name", rings(500, 2, named=True)),
-    Row("core/timers", c("timers", services=100, tokens=200, ticks=10), metrics=(PER_CPU_SECOND,)),
+    timers("core/timers", services=100, tokens=200, ticks=10),
+    timers("core/timers-formatted", services=100, tokens=200, ticks=10, formatted=True),
+    timers("core/timers-one-each", services=20_000, tokens=1, ticks=10),
     Row("core/log-lines", replace(c("log_lines", services=8), stock_logger=True)),
     blocks("core/malloc", services=8, traded=False),
     blocks("core/malloc-traded", services=8, traded=True),

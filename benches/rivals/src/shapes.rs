@@ -162,8 +162,16 @@ impl Node {
     }
 }
 
-fn channels(count: usize) -> (Vec<Address>, Vec<Mailbox>) {
+type Channels = (Vec<Address>, Vec<Mailbox>);
+
+fn channels(count: usize) -> Channels {
     (0..count).map(|_| unbounded_channel()).unzip()
+}
+
+/// A node, with the channels of its hub and of its leaves.
+fn star(settings: &Settings) -> Result<(Node, (Address, Mailbox), Channels)> {
+    let leaves = settings.count("services")?;
+    Ok((Node::new(settings, leaves + 1)?, unbounded_channel(), channels(leaves)))
 }
 
 pub fn ring(settings: &Settings) -> Result<()> {
@@ -200,11 +208,8 @@ pub fn ring(settings: &Settings) -> Result<()> {
 }
 
 pub fn fan_in(settings: &Settings) -> Result<()> {
-    let services = settings.count("services")?;
-    let mut node = Node::new(settings, services + 1)?;
-    let (payload, tokens) = (node.payload, node.tokens);
-    let (hub, hub_mailbox) = unbounded_channel();
-    let (leaves, mailboxes) = channels(services);
+    let (mut node, (hub, hub_mailbox), (leaves, mailboxes)) = star(settings)?;
+    let (services, payload, tokens) = (leaves.len(), node.payload, node.tokens);
     for (leaf, mailbox) in mailboxes.into_iter().enumerate() {
         let hub = hub.clone();
         let mut sequence = 0_u32;
@@ -232,11 +237,8 @@ pub fn fan_in(settings: &Settings) -> Result<()> {
 }
 
 pub fn fan_out(settings: &Settings) -> Result<()> {
-    let services = settings.count("services")?;
-    let mut node = Node::new(settings, services + 1)?;
-    let (payload, tokens) = (node.payload, node.tokens);
-    let (hub, hub_mailbox) = unbounded_channel();
-    let (leaves, mailboxes) = channels(services);
+    let (mut node, (hub, hub_mailbox), (leaves, mailboxes)) = star(settings)?;
+    let (services, payload, tokens) = (leaves.len(), node.payload, node.tokens);
     for (leaf, mailbox) in mailboxes.into_iter().enumerate() {
         let hub = hub.clone();
         let mut inflow = Inflow::default();
