@@ -46,7 +46,8 @@ pub struct Governor {
     /// Windows since the last change. In the first, tasks move and caches are cold.
     age: u32,
     patience: u32,
-    tried_fewer: bool,
+    /// Tries are of more workers. One that fails turns them round.
+    upward: bool,
     /// Windows since the limit was last lifted in which there was one.
     limited_for: u32,
     /// The patience after a lift.
@@ -92,12 +93,13 @@ impl Governor {
             Some(tried) => {
                 self.patience = more_patience(self.patience);
                 (self.halvings, self.running_try) = (tried.halvings_before, None);
+                self.upward = !self.upward;
             }
             None if self.age < self.patience => return,
             None => {
-                self.tried_fewer = awake > 1 && (self.halvings == 0 || !self.tried_fewer);
+                self.upward = awake < 2 || (self.halvings > 0 && self.upward);
                 let halvings = match self.halvings.checked_sub(1) {
-                    _ if self.tried_fewer => (processors / awake.min(processors)).ilog2() + 1,
+                    _ if !self.upward => (processors / awake.min(processors)).ilog2() + 1,
                     Some(fewer_halvings) => fewer_halvings,
                     None => return,
                 };
