@@ -75,7 +75,13 @@ pub fn skip(centiseconds: u64, most: u64) -> bool {
 /// What `skynet_now` reports: [`uptime`] in centiseconds.
 #[inline]
 pub fn now() -> u64 {
-    real_tick() + SKIPPED.load(Relaxed)
+    now_at(CheapClock::get().now())
+}
+
+/// The same, for a caller that has just read the cheap clock.
+#[inline]
+pub fn now_at(cheap: u64) -> u64 {
+    real_tick(cheap) + SKIPPED.load(Relaxed)
 }
 
 /// A reading of the monotonic clock, and for how long the cheap clock can vouch for it.
@@ -92,8 +98,8 @@ thread_local! {
 
 /// Always what the monotonic clock would say, at a third of the cost.
 #[inline]
-fn real_tick() -> u64 {
-    let (cheap, known) = (CheapClock::get().now(), TICK.get());
+fn real_tick(cheap: u64) -> u64 {
+    let known = TICK.get();
     if cheap.wrapping_sub(known.read_at) < known.good_for { known.centiseconds } else { read_tick(cheap) }
 }
 
@@ -169,7 +175,7 @@ mod tests {
         let end = real_uptime() + 5 * CENTISECOND;
         let mut after = 0;
         while after < end {
-            let (before, tick) = (real_uptime(), real_tick());
+            let (before, tick) = (real_uptime(), real_tick(CheapClock::get().now()));
             after = real_uptime();
             assert!((before / CENTISECOND..=after / CENTISECOND).contains(&tick));
         }

@@ -43,10 +43,7 @@ fn obtain(size: usize) -> *mut c_void {
 
 #[inline(never)]
 fn obtain_new(size: usize) -> *mut c_void {
-    // Sizes that are no longer wanted would keep out the others for as long as the thread is busy.
-    if OwnTally::get().is_some_and(|tally| tally.spares.is_full()) {
-        trim();
-    }
+    OwnTally::get().inspect(|tally| tally.spares.make_room(free_spare));
     // SAFETY: any size may be asked for.
     unsafe { je::malloc(size) }
 }
@@ -312,8 +309,13 @@ fn borrow_tally() -> Option<&'static Tally> {
 
 /// Gives up this thread's spares, if there are many.
 pub fn trim() {
+    OwnTally::get().inspect(|tally| tally.spares.trim(free_spare));
+}
+
+/// Only for the spares to call.
+fn free_spare(block: *mut c_void, size: usize) {
     // SAFETY: a spare is a jemalloc allocation of that size class, and is no longer listed.
-    OwnTally::get().inspect(|tally| tally.spares.trim(|block, size| unsafe { je::sdallocx(block, size, 0) }));
+    unsafe { je::sdallocx(block, size, 0) }
 }
 
 /// Reads a jemalloc setting or figure, and sets it if `new` is given. `()` runs a command.

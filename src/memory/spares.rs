@@ -18,6 +18,8 @@ const LARGEST: usize = 128 << 10;
 const LISTS: usize = SMALL / STEP + 1 + (LARGEST - SMALL) / LARGE_STEP;
 /// For all lists together. Holds a broadcast to a few thousand services. Guessed.
 const KEPT_BYTES: usize = 1 << 20;
+/// Blocks freed at once to make room, perhaps under a lock. Guessed: a microsecond or two.
+const EVICTED: usize = 128;
 /// What a sleeping worker keeps. Guessed.
 const KEPT_ASLEEP: usize = 16 << 10;
 
@@ -28,6 +30,8 @@ pub struct Spares {
     heads: [AtomicPtr<c_void>; LISTS],
     /// The size of all of them, in steps.
     kept: AtomicUsize,
+    /// The size that last made room.
+    evicted: AtomicUsize,
 }
 
 /// The list for a size, and its blocks' size in steps.
@@ -42,14 +46,22 @@ fn class_of(size: usize) -> Option<(usize, usize)> {
     Some((SMALL / STEP + more, (SMALL + more * LARGE_STEP) / STEP))
 }
 
+fn next_size(size: usize) -> Option<usize> {
+    Some(class_of(size + 1)?.1 * STEP)
+}
+
 /// The largest size of each list.
 fn sizes() -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(STEP), |&size| Some(class_of(size + 1)?.1 * STEP))
+    std::iter::successors(Some(STEP), |&size| next_size(size))
 }
 
 impl Spares {
     pub fn new() -> Self {
-        Self { heads: std::array::from_fn(|_| AtomicPtr::default()), kept: AtomicUsize::new(0) }
+        Self {
+            heads: std::array::from_fn(|_| AtomicPtr::default()),
+            kept: AtomicUsize::new(0),
+            evicted: AtomicUsize::new(0),
+        }
     }
 
     #[inline(always)]
@@ -71,8 +83,18 @@ impl Spares {
     }
 
     #[inline(always)]
-    pub fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.kept.load(Relaxed) >= KEPT_BYTES / STEP
+    }
+
+    /// If there is no room, passes a few blocks and their size to `free`, taking each size in turn.
+    /// Sizes that are no longer wanted would otherwise keep out the others while the thread is busy.
+    pub fn make_room(&self, mut free: impl FnMut(*mut c_void, usize)) {
+        while self.is_full() {
+            let size = next_size(self.evicted.load(Relaxed)).unwrap_or(STEP);
+            self.evicted.store(size, Relaxed);
+            std::iter::from_fn(|| self.take(size)).take(EVICTED).for_each(|block| free(block.as_ptr(), size));
+        }
     }
 
     /// Passes every block and its size to `free`, if there are many.
@@ -104,6 +126,18 @@ impl Spares {
 #[cfg(all(test, feature = "jemalloc"))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn full_spares_make_room_a_little_at_a_time() {
+        let (spares, mut blocks) = (Spares::new(), vec![[0usize; 8]; KEPT_BYTES / 64 + 1]);
+        // SAFETY: the blocks are large enough, outlive the spares, and never reach jemalloc.
+        let mut keep = |index: usize| unsafe { spares.keep(blocks.as_mut_ptr().add(index).cast(), 64) };
+        assert!((0..KEPT_BYTES / 64).all(&mut keep) && !keep(KEPT_BYTES / 64));
+        let mut freed = 0;
+        (0..2).for_each(|_| spares.make_room(|_, size| freed += size));
+        assert_eq!(freed, EVICTED * 64);
+        assert!(keep(KEPT_BYTES / 64));
+    }
 
     #[test]
     fn sizes_that_share_a_list_share_a_jemalloc_class() {

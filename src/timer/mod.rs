@@ -4,15 +4,15 @@
 //! - It reads the clock under the shard's lock, and a deadline is later than that reading. So a
 //!   timer added after an expiry has passed the shard is not due in that expiry, and timers with
 //!   one deadline fire together.
-//! - Each timer is numbered above the last of its shard and the last of its service. Sorting by
-//!   that keeps a service's timers in creation order, whichever threads it ran on.
+//! - They are sorted by their numbers, which is creation order. A number is the cheap clock, raised
+//!   above the last of the shard and of the service in case two processors' counters differ.
 //! - After adding, it reads `EARLIEST` and re-arms if it is sooner. An expiry resets `EARLIEST`
 //!   before it visits the shards, so either the expiry sees the timer or the adder sees the reset.
 
 mod agenda;
 mod rhythm;
 
-use crate::base::clock::{self, CENTISECOND, MICROSECOND, SECOND};
+use crate::base::clock::{self, CENTISECOND, CheapClock, MICROSECOND, SECOND};
 use crate::base::spin::SpinLock;
 use crate::service::message::{Origin, PTYPE_RESPONSE};
 use crate::service::{Message, census, registry, send};
@@ -69,7 +69,7 @@ pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
     let Ok(ticks @ 1..) = u64::try_from(centiseconds) else {
         return fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
     };
-    add(handle, session, || (clock::now() + ticks).saturating_mul(CENTISECOND));
+    add(handle, session, |cheap| (clock::now_at(cheap) + ticks).saturating_mul(CENTISECOND));
     true
 }
 
@@ -78,7 +78,7 @@ pub fn after(handle: u32, session: i32, span: u64) {
     if span == 0 {
         fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
     } else {
-        add(handle, session, || {
+        add(handle, session, |_| {
             clock::uptime().saturating_add(span).checked_next_multiple_of(FINE_GRID).unwrap_or(NEVER)
         });
     }
@@ -94,15 +94,17 @@ pub fn fast_forward(centiseconds: u64) -> bool {
 }
 
 #[inline]
-fn add(handle: u32, session: i32, deadline: impl FnOnce() -> u64) {
+fn add(handle: u32, session: i32, deadline_at: impl FnOnce(u64) -> u64) {
     if OwnShard::get() == 0 {
         OwnShard::set((THREADS.fetch_add(1, Relaxed) % SHARDS) as u32 + 1);
     }
+    let cheap_clock = CheapClock::get();
     let mut agenda = AGENDAS[OwnShard::get() as usize - 1].lock();
-    let deadline = deadline();
+    let cheap = cheap_clock.now();
+    let deadline = deadline_at(cheap);
     let number_from =
         |least| registry::candidate(handle).map_or(least, |context| context.number_timer(least));
-    agenda.add(deadline, handle, session, number_from);
+    agenda.add(deadline, handle, session, |least| number_from(least.max(cheap)));
     drop(agenda);
     if deadline < EARLIEST.load(Relaxed) {
         arm(deadline);

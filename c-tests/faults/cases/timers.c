@@ -48,6 +48,35 @@ CASE(timers_set_on_different_threads_fire_in_order) {
     check(in_order == timers_set, "they fire as they were set");
 }
 
+static struct actor sleepers[2];
+static atomic_int sleepers_woken, first_woken;
+
+static void note_waking(UNUSED struct actor *self, struct message *message) {
+    if (sleepers_woken == 0) {
+        first_woken = message->session;
+    }
+    count_up(&sleepers_woken);
+}
+
+static void *set_second_timer(UNUSED void *argument) {
+    skynet_timeout(sleepers[1].handle, 20, 2);
+    return NULL;
+}
+
+// The second thread has set far fewer timers than the first.
+//@ set thread 1
+CASE(timers_of_two_services_on_two_threads_fire_in_order) {
+    for (int i = 0; i < COUNT_OF(sleepers); i++) {
+        sleepers[i] = (struct actor){.label = "sleeper", .on_message = note_waking};
+        launch(&sleepers[i]);
+    }
+    set_timers(NULL);
+    skynet_timeout(sleepers[0].handle, 20, 1);
+    pthread_join(start_thread(set_second_timer, NULL), NULL);
+    await_count(&sleepers_woken, 2);
+    check(first_woken == 1, "the one that was set first fires first");
+}
+
 static long centiseconds(clockid_t clock) {
     struct timespec time;
     clock_gettime(clock, &time);
