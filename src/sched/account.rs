@@ -8,10 +8,10 @@
 //! casts doubt for all that it stands for. What can go unbilled is therefore at most a tenth of the figure, plus one
 //! millisecond or so. Interrupts look the same, and stay below the tenth.
 
-use super::stretch::{SAMPLE_EVERY, blind_spot};
+use super::stretch::SAMPLE_EVERY;
 use crate::base::clock::{MICROSECOND, MILLISECOND};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 /// Messages shorter than this are tiny: timing one would add over 4% to it.
 const TINY: u64 = u8::MAX as u64;
@@ -32,8 +32,8 @@ pub struct Account {
     debt: AtomicU32,
     /// A running mean of the tiny messages that were timed.
     usual: AtomicU8,
-    /// The debt is only for one sample.
-    sampled: AtomicBool,
+    /// If the debt is only for one sample, the longest message that its stretch could have missed.
+    blind_spot: AtomicU16,
     /// What `cpu` must reach for all doubt to have faded. Last, because tiny messages never need it.
     cleared_at: AtomicU64,
 }
@@ -43,7 +43,7 @@ impl Account {
         self.cpu.store(0, Relaxed);
         self.cleared_at.store(0, Relaxed);
         self.debt.store(FIRST_DEBT as u32, Relaxed);
-        self.sampled.store(false, Relaxed);
+        self.blind_spot.store(0, Relaxed);
     }
 
     /// In nanoseconds.
@@ -75,11 +75,10 @@ impl Account {
     #[inline(always)]
     pub(super) fn charge_timed(&self, cpu: u64, clock_cost: u64) {
         self.add(cpu);
-        let sampled = self.sampled.load(Relaxed);
-        self.sampled.store(false, Relaxed);
+        let blind_spot = self.blind_spot.load(Relaxed).into();
+        self.blind_spot.store(0, Relaxed);
         if cpu > TINY {
-            let unseen = sampled && cpu <= blind_spot(self.usual.load(Relaxed).into());
-            return self.distrust(if unseen { cpu * SAMPLE_EVERY as u64 } else { cpu });
+            return self.distrust(if cpu <= blind_spot { cpu * SAMPLE_EVERY as u64 } else { cpu });
         }
         self.debt.store(self.debt.load(Relaxed).saturating_sub(cpu.max(1) as u32), Relaxed);
         let usual = 3 * u64::from(self.usual.load(Relaxed)) + cpu.saturating_sub(clock_cost);
@@ -104,8 +103,8 @@ impl Account {
     }
 
     /// Has the next message timed, to keep the usual cost up to date.
-    pub(super) fn sample(&self) {
-        self.sampled.store(true, Relaxed);
+    pub(super) fn sample(&self, blind_spot: u64) {
+        self.blind_spot.store(blind_spot.try_into().unwrap_or(u16::MAX), Relaxed);
         self.raise_debt(1);
     }
 }

@@ -3,13 +3,18 @@
 //! Busy tasks that meet at a lock or a mailbox can be several times slower on two processors than on
 //! one (measured: launches, threefold). Nothing predicts that, so the watcher tries: it halves or
 //! doubles the workers that may be awake, and keeps the change if more messages get through. A try
-//! that fails is repeated less and less often. Any sign of real work lifts the limit at once.
+//! that fails is repeated less and less often. A stall, or a tenth of one processor in turns that are
+//! not cheap, lifts the limit.
 
 use super::huddle::Span;
 use crate::base::clock::MILLISECOND;
 
 /// The pace is taken over this long. Guessed: long enough to hide an interrupt.
 const WINDOW: u64 = MILLISECOND;
+/// A window with more real work than this is left alone. Guessed: interrupts stay far below it.
+const LITTLE_WORK: u64 = WINDOW / 10;
+/// Fewer workers must be faster by this many percent, which noise rarely is. Guessed.
+const MARGIN: u64 = 10;
 /// Windows between tries. A try takes two, so at the most patient it costs under 1%.
 const LEAST_PATIENCE: u32 = 2;
 const PATIENCE_AFTER_WIN: u32 = 16;
@@ -28,7 +33,8 @@ pub struct Reading {
     pub at: u64,
     /// Messages sent and received.
     pub steps: u64,
-    pub slow_turns: u64,
+    /// Time in turns that were not cheap.
+    pub real_work: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -59,7 +65,9 @@ impl Governor {
     pub fn review(&mut self, now: Reading, processors: u32, awake: u32, stalled: bool) -> u32 {
         let lasted = now.at.wrapping_sub(self.window.at);
         let steps = now.steps - self.window.steps;
-        let heavy = stalled || awake == 0 || now.slow_turns != self.window.slow_turns;
+        // Until the limit has taken hold, waiting at a lock looks like real work.
+        let settled = self.halvings > 0 && self.limited_for > 0;
+        let heavy = stalled || awake == 0 || (settled && now.real_work - self.window.real_work > LITTLE_WORK);
         if heavy
             || (lasted >= WINDOW && !Span { took: lasted.saturating_mul(awake.into()), steps }.is_cheap())
         {
@@ -84,10 +92,15 @@ impl Governor {
         (self.halvings, self.running_try, self.age, self.limited_for) = (0, None, 0, 0);
     }
 
+    fn has_won(&self, pace: u64, pace_before: u64) -> bool {
+        let beats = |fewer: u64, more: u64| fewer * 100 > more * (100 + MARGIN);
+        if self.upward { !beats(pace_before, pace) } else { beats(pace, pace_before) }
+    }
+
     fn judge(&mut self, pace: u64, processors: u32, awake: u32) {
         match self.running_try {
             _ if self.age < 2 => return,
-            Some(tried) if pace > tried.pace_before => {
+            Some(tried) if self.has_won(pace, tried.pace_before) => {
                 (self.patience, self.running_try) = (PATIENCE_AFTER_WIN, None)
             }
             Some(tried) => {
@@ -97,6 +110,7 @@ impl Governor {
             }
             None if self.age < self.patience => return,
             None => {
+                self.limited_for *= u32::from(self.halvings > 0);
                 self.upward = awake < 2 || (self.halvings > 0 && self.upward);
                 let halvings = match self.halvings.checked_sub(1) {
                     _ if !self.upward => (processors / awake.min(processors)).ilog2() + 1,
@@ -115,15 +129,15 @@ impl Governor {
 mod tests {
     use super::*;
 
-    /// Runs for two seconds with `pace` steps a window for each number of workers, and a slow turn
-    /// in each `slow_every` windows. Returns the share of windows with `workers`, in percent.
+    /// Runs for two seconds with `pace` steps a window for each number of workers, and 200 µs of real
+    /// work in each `slow_every` windows. Returns the share of windows with `workers`, in percent.
     fn share(workers: u32, processors: u32, slow_every: u64, pace: impl Fn(u64) -> u64) -> u64 {
         let (mut governor, mut now, mut awake) = (Governor::default(), Reading::default(), processors);
         let windows = (1..=2000).filter(|window| {
             now = Reading {
                 at: window * WINDOW,
                 steps: now.steps + pace(awake.into()),
-                slow_turns: window / slow_every,
+                real_work: window / slow_every * 200_000,
             };
             awake = governor.review(now, processors, awake, false);
             awake == workers
@@ -139,15 +153,20 @@ mod tests {
     }
 
     #[test]
-    fn cheap_work_that_contends_finds_its_best_number() {
-        assert!(share(1, 2, u64::MAX, |workers| 30_000 / workers) >= 98);
-        assert!(share(8, 32, u64::MAX, |workers| 400_000 - 10_000 * workers.abs_diff(8)) >= 95);
+    fn a_gain_within_the_noise_is_not_kept() {
+        assert!(share(2, 2, u64::MAX, |workers| 31_000 - 1_000 * workers) >= 98);
     }
 
     #[test]
-    fn real_work_is_never_confined() {
+    fn cheap_work_that_contends_finds_its_best_number() {
+        assert!(share(1, 2, u64::MAX, |workers| 30_000 / workers) >= 98);
+        assert!(share(8, 32, u64::MAX, |workers| 1_000_000 * 8 / (workers + 64 / workers)) >= 95);
+    }
+
+    #[test]
+    fn real_work_is_confined_only_for_a_rare_try() {
         assert_eq!(share(2, 2, u64::MAX, |workers| 3_000 / workers), 100);
-        assert_eq!(share(2, 2, 1, |workers| 30_000 / workers), 100);
-        assert!(share(2, 2, 10, |workers| 30_000 / workers) >= 98);
+        assert!(share(2, 2, 1, |workers| 30_000 / workers) >= 98);
+        assert!(share(2, 2, 10, |workers| 30_000 / workers) >= 95);
     }
 }

@@ -58,7 +58,7 @@ pub(super) struct Busy<T: Task> {
     pub stalled: AtomicBool,
     /// The owner's totals, for the governor.
     pub steps: AtomicU64,
-    pub slow_turns: AtomicU64,
+    pub real_work: AtomicU64,
 }
 
 impl<T: Task> Lane<T> {
@@ -122,7 +122,7 @@ impl<T: Task> Scheduler<T> {
                 since: AtomicU64::new(0),
                 stalled: AtomicBool::new(false),
                 steps: AtomicU64::new(0),
-                slow_turns: AtomicU64::new(0),
+                real_work: AtomicU64::new(0),
             }),
             offered: AtomicBool::new(false),
             huddle: Huddle::default(),

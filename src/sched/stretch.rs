@@ -14,11 +14,6 @@ pub const SAMPLE_EVERY: usize = 256;
 /// A stretch may take twice what was charged and this much more: a few cache misses.
 const TOLERANCE: u64 = MICROSECOND;
 
-/// The longest message that a stretch of messages of this usual cost may not notice.
-pub fn blind_spot(usual: u64) -> u64 {
-    LONG as u64 * usual + TOLERANCE
-}
-
 pub struct Stretch {
     len: Cell<usize>,
     /// `LONG`, or `SHORT` while many different tasks are running.
@@ -79,7 +74,7 @@ impl Stretch {
         } else if let Some(left) = self.until_sample.get().checked_sub(len) {
             self.until_sample.set(left);
         } else {
-            self.sample(len);
+            self.sample(len, charged);
         }
     }
 
@@ -103,9 +98,11 @@ impl Stretch {
 
     /// The task and the gap are drawn at random, so that no rhythm in the messages is favoured.
     #[cold]
-    fn sample(&self, len: usize) {
+    fn sample(&self, len: usize, charged: u64) {
+        // Of a full stretch, and a little more: a message takes its usual cost besides.
+        let blind_spot = charged * (self.length() + 2) as u64 / len as u64 + TOLERANCE;
         let mut dice = fastrand::Rng::with_seed(self.seed.get());
-        self.accounts[dice.usize(..len)].get().inspect(|account| account.sample());
+        self.accounts[dice.usize(..len)].get().inspect(|account| account.sample(blind_spot));
         self.until_sample.set(dice.usize(..2 * SAMPLE_EVERY));
         self.seed.set(dice.get_seed());
     }
@@ -153,6 +150,7 @@ mod tests {
             assert!(worst_error(&[40, 40], long, rarity) < 15, "{long} ns in {rarity}");
             assert!(worst_error(&[40; 12], long, rarity) < 15, "{long} ns in {rarity}, among twelve");
         }
+        assert!(worst_error(&[240, 20], 4_000, 50) < 15, "beside a task that widens the tolerance");
     }
 
     proptest! {

@@ -73,7 +73,7 @@ pub fn watch<T: Task>(scheduler: &Scheduler<T>) {
 
 fn read_totals<T: Task>(lanes: &[Lane<T>], at: u64) -> Reading {
     let steps = lanes.iter().map(|lane| lane.busy.steps.load(Relaxed)).sum();
-    Reading { at, steps, slow_turns: lanes.iter().map(|lane| lane.busy.slow_turns.load(Relaxed)).sum() }
+    Reading { at, steps, real_work: lanes.iter().map(|lane| lane.busy.real_work.load(Relaxed)).sum() }
 }
 
 /// Returns how long to nap.

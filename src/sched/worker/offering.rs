@@ -1,7 +1,7 @@
 //! When a worker invites others to take its tasks.
 
 use super::Worker;
-use crate::base::clock::MICROSECOND;
+use crate::base::clock::{MICROSECOND, MILLISECOND};
 use crate::sched::Task;
 use crate::sched::habit::{Pace, WORTH_A_WAKE};
 use crate::sched::huddle::Span;
@@ -10,6 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Up to this long, cheap work is likely a burst that is over before a thief is awake (measured:
 /// waking one doubled the 99th percentile of a burst of 100 messages).
 const BURST: u64 = 50 * MICROSECOND;
+/// A shorter turn may be a cheap one that missed the cache. Stock Lua's take 1.7 µs (measured).
+const NOTABLE: u64 = 3 * MICROSECOND / 2;
 
 #[inline(always)]
 fn is_worth_a_wake(wait: Span) -> bool {
@@ -44,8 +46,14 @@ impl<T: Task> Worker<T> {
         self.pace.set(pace);
         self.reconsider_offer(pace);
         let result = turn();
-        if pace != Pace::Quick || self.span_since(start).took >= WORTH_A_WAKE {
-            self.learn(task, self.span_since(start));
+        let turn = self.span_since(start);
+        if turn.took >= NOTABLE && !turn.is_cheap() {
+            let total = &self.lane.busy.real_work;
+            // A counter that stepped back gives a huge span.
+            total.store(total.load(Relaxed) + turn.took.min(MILLISECOND), Relaxed);
+        }
+        if pace != Pace::Quick || turn.took >= WORTH_A_WAKE {
+            self.learn(task, turn);
         }
         result
     }
@@ -55,7 +63,6 @@ impl<T: Task> Worker<T> {
         // Not the lower mark below, which an interrupt alone can reach.
         if turn.took >= BURST && !turn.is_cheap() {
             self.gauge.met_real_work(&self.lane.huddle);
-            self.lane.busy.slow_turns.fetch_add(1, Relaxed);
         }
         let end = self.meter.lap_start();
         self.pace.set(Pace::Quick);

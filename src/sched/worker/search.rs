@@ -100,8 +100,9 @@ impl<T: Task> Worker<T> {
         let (idle, crew) = (&scheduler.idle, scheduler.crew());
         let start = self.meter.now();
         let waited = || self.meter.now().wrapping_sub(start);
-        // With every processor taken, spinning only delays what it waits for.
-        if idle.awake() < crew.machine && self.last_poll_wait.get() <= POLL_SPIN {
+        // With every processor taken, spinning delays what it waits for. One over the limit may not steal.
+        let may_spin = idle.awake() < crew.machine && idle.awake() <= idle.limit();
+        if may_spin && self.last_poll_wait.get() <= POLL_SPIN {
             while waited() < POLL_SPIN {
                 if scheduler.poll(&seat, self.meter.now()) || scheduler.has_public_work() {
                     return;
