@@ -20,13 +20,17 @@ end
 
 Requests.__call, Requests.__close = Requests.add, Requests.close
 
--- The packed results; false if the call failed; nil if there was nobody to call.
+-- The packed results; false if the call failed; nil if there was nobody to call. Any other error is
+-- the caller's own, and comes second.
 local function answer_of(ok, ...)
 	if ok then
 		return table.pack(...)
-	elseif not tostring((...)):find("^call to invalid address") then
+	end
+	local cause = tostring((...))
+	if cause:find("call failed", 1, true) then
 		return false
 	end
+	return nil, not cause:find("call to invalid address", 1, true) and cause
 end
 
 -- An iterator over each request and its answer. It sets `timeout` if patience runs out.
@@ -43,8 +47,8 @@ function Requests:select(patience)
 	end
 	for index, request in ipairs(self) do
 		forks[index] = skynet.fork(function()
-			local answer = answer_of(pcall(skynet.call, table.unpack(request, 1, request.n)))
-			arrivals[#arrivals + 1] = { request, answer }
+			local answer, mistake = answer_of(pcall(skynet.call, table.unpack(request, 1, request.n)))
+			arrivals[#arrivals + 1] = { request, answer, mistake = mistake }
 			finish(index)
 		end)
 	end
@@ -61,6 +65,9 @@ function Requests:select(patience)
 			skynet.wait(self)
 		end
 		given = given + 1
+		if arrivals[given].mistake then
+			error(arrivals[given].mistake, 0)
+		end
 		return table.unpack(arrivals[given], 1, 2)
 	end
 	return next_arrival, nil, nil, self

@@ -29,8 +29,7 @@ extern "C" fn kill(lua: Lua) -> i32 {
     lua.check_type(1, ffi::THREAD);
     let (service, thread) = (lua.service(), lua.thread(1));
     let victim = service.tasks.with(|tasks| {
-        let is_parked = |id| matches!(tasks[id].state, State::Forked | State::Waiting { .. });
-        let victim = tasks.ids().find(|&id| is_parked(id) && tasks[id].thread == thread)?;
+        let victim = tasks.parked_in(thread?)?;
         (service.current.get() != Some(victim)).then(|| {
             tasks.cancel_fork(victim);
             victim

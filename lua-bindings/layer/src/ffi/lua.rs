@@ -24,7 +24,7 @@ pub type Function = extern "C" fn(Lua) -> i32;
 /// Goes on with a function after a yield. It gets a status and the number that the function left.
 pub type Continuation = extern "C" fn(Lua, i32, isize) -> i32;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Lua(pub(super) NonNull<lua_State>);
 

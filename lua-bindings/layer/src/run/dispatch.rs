@@ -80,8 +80,8 @@ fn run(host: Lua, id: TaskId, wake: Option<Wake>) {
         tasks.stop_waiting(id);
         tasks[id].thread.expect("a task that is not idle has a coroutine")
     });
-    // One that has not started holds its function and its arguments.
-    let arguments = if thread.has_yielded() { 0 } else { (thread.top() - 1).max(0) };
+    // One that has not started holds its function and its arguments, and has nothing to wake from.
+    let (arguments, wake) = if thread.has_yielded() { (0, wake) } else { ((thread.top() - 1).max(0), None) };
     let outer = service.current.replace(Some(id));
     service.wake.set(wake);
     let resumed = thread.resume(host, arguments);

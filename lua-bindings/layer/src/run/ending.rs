@@ -44,6 +44,8 @@ pub fn exit(lua: Lua, cause: Cause) {
             pool::discard(lua, id);
         }
     });
+    // Last, because a variable's `__close` may still answer.
+    refuse_deferred(service);
     service.context.command(c"EXIT", None);
 }
 
@@ -53,14 +55,20 @@ pub fn before_release(service: &Service) {
         report_failure(service.handle);
     }
     release_peers(service);
+    refuse_deferred(service);
 }
 
-/// Fails the calls that it has not answered, and tells its callees not to answer.
+fn refuse_deferred(service: &Service) {
+    for request in service.tasks.with(|tasks| std::mem::take(&mut tasks.deferred)).into_values() {
+        service.refuse(request);
+    }
+}
+
+/// Fails the calls that its tasks have not answered, and tells its callees not to answer.
 fn release_peers(service: &Service) {
     let (requests, mut callees) = service.tasks.with(|tasks| {
         let ids: Vec<_> = tasks.ids().collect();
-        let mut requests: Vec<_> = ids.into_iter().filter_map(|id| tasks.take_request(id)).collect();
-        requests.extend(std::mem::take(&mut tasks.deferred).into_values());
+        let requests: Vec<_> = ids.into_iter().filter_map(|id| tasks.take_request(id)).collect();
         let handles = tasks.calls().filter_map(|(_, callee)| match callee {
             Token::Integer(handle) => Some(handle as u32),
             _ => None,

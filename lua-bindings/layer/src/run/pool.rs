@@ -3,6 +3,7 @@
 use super::TaskId;
 use crate::ffi::{self, Lua, REGISTRY};
 use crate::service::Slot;
+use crate::socket;
 
 /// This many are kept for good. The collector may take the others while they are idle, so a burst
 /// leaves nothing behind. Guessed: most services never need more.
@@ -33,10 +34,14 @@ pub fn discard(lua: Lua, id: TaskId) {
     let service = lua.service();
     let (request, thread) = service.tasks.with(|tasks| {
         tasks.stop_waiting(id);
-        (tasks.take_request(id), tasks[id].thread.take())
+        (tasks.take_request(id), tasks.set_thread(id, None))
     });
     request.map(|request| service.refuse(request));
-    thread.map(|thread| thread.close(lua));
+    socket::forget_reader(service, id);
+    if let Some(failed) = thread.filter(|thread| !thread.close(lua)) {
+        // With its error left there, it would look suspended.
+        failed.set_top(0);
+    }
     lua.push_bool(false);
     set_anchor(lua, id);
     give_back(lua, id);
@@ -81,7 +86,7 @@ fn create(lua: Lua, vacant: Option<TaskId>) -> Option<(TaskId, Lua)> {
     };
     lua.push_integer(id.number());
     let thread = lua.protect(new_thread, 1, 1).then(|| lua.thread(-1)).flatten();
-    tasks.with(|tasks| tasks[id].thread = thread);
+    tasks.with(|tasks| tasks.set_thread(id, thread));
     if thread.is_some() {
         set_anchor(lua, id);
     } else {

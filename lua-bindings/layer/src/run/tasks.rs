@@ -57,7 +57,7 @@ pub enum Wake {
 }
 
 pub struct Task {
-    /// `None` once it has been thrown away.
+    /// `None` once it has been thrown away. Changed through [`Tasks::set_thread`].
     pub thread: Option<Lua>,
     /// The registry key that keeps the coroutine alive.
     pub anchor: i32,
@@ -65,6 +65,8 @@ pub struct Task {
     /// The message that started it.
     pub request: Option<Request>,
     pub owes_reply: bool,
+    /// The socket that it last blocked on, or 0.
+    pub socket: i32,
 }
 
 pub enum Claim {
@@ -94,6 +96,7 @@ pub struct Tasks {
     last_serial: i64,
     /// The task that runs the start function, until that returns.
     pub starter: Option<TaskId>,
+    by_thread: HashMap<Lua, TaskId>,
 }
 
 impl Index<TaskId> for Tasks {
@@ -121,8 +124,26 @@ impl Tasks {
             state: State::Idle(None),
             request: None,
             owes_reply: false,
+            socket: 0,
         });
         id
+    }
+
+    /// Returns the coroutine that the task had.
+    pub fn set_thread(&mut self, id: TaskId, thread: Option<Lua>) -> Option<Lua> {
+        let old = std::mem::replace(&mut self[id].thread, thread);
+        // The address of a spare that was collected may be another task's by now.
+        if let Some(old) = old.filter(|old| self.by_thread.get(old) == Some(&id)) {
+            self.by_thread.remove(&old);
+        }
+        self.by_thread.extend(thread.map(|thread| (thread, id)));
+        old
+    }
+
+    /// The task with this coroutine, if it is waiting or has yet to start.
+    pub fn parked_in(&self, thread: Lua) -> Option<TaskId> {
+        let is_parked = |&id: &TaskId| matches!(self[id].state, State::Forked | State::Waiting { .. });
+        self.by_thread.get(&thread).copied().filter(is_parked)
     }
 
     /// The task after `id`, or the first.
@@ -237,7 +258,9 @@ impl Tasks {
     }
 
     pub fn cancel_fork(&mut self, id: TaskId) {
-        self.forks.retain(|&fork| fork != id);
+        if self[id].state == State::Forked {
+            self.forks.iter().position(|&fork| fork == id).and_then(|place| self.forks.remove(place));
+        }
     }
 
     /// False if nobody waits on the token.

@@ -145,10 +145,14 @@ fn check_data<'a>(lua: Lua, index: i32) -> Body<'a> {
         ffi::STRING | ffi::NUMBER => Body::Lent(lua.check_bytes(index)),
         ffi::POINTER => lua.check_body(index),
         ffi::TABLE => {
+            /// For the next piece, and for an error after it. Lua's stack holds a million values.
+            const ROOM_TO_FAIL: i32 = 8;
             lua.set_top(index);
             while lua.get_at(index, (lua.top() - index + 1).into()) != ffi::NIL {
                 lua.check_bytes(-1);
-                lua.reserve(2);
+                if !lua.try_reserve(ROOM_TO_FAIL) {
+                    lua.fail("too many pieces for one write; join them with table.concat");
+                }
             }
             let pieces: Vec<_> = (index + 1..lua.top()).map(|piece| lua.string(piece)).collect();
             Body::Given(Span::leak(pieces.concat()))

@@ -1,6 +1,6 @@
 //! A connection's unread bytes, and what its reader is waiting for.
 
-use crate::run::Token;
+use crate::run::{TaskId, Token};
 use memchr::memmem;
 
 pub enum Want {
@@ -24,6 +24,8 @@ pub struct Inbox {
     consumed: usize,
     /// A blocked reader, until it runs again.
     pub reader: Option<(Token, Want)>,
+    /// The task that it runs in.
+    pub reading_task: Option<TaskId>,
     /// No more data will come.
     pub ended: bool,
     pub paused: bool,

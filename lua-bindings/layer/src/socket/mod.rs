@@ -6,4 +6,4 @@ mod streams;
 
 pub use driver::open as open_driver;
 pub use inbox::Inbox;
-pub use streams::{absorb, open as open_streams};
+pub use streams::{absorb, forget_reader, open as open_streams};

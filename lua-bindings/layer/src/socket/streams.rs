@@ -4,7 +4,7 @@ use super::inbox::{Inbox, Want};
 use crate::api::threads::{blocking_task, take_wake, wait_for};
 use crate::ffi::Lua;
 use crate::ffi::socket::{DATA, Event, skynet_socket_close, skynet_socket_pause, skynet_socket_start};
-use crate::run::Token;
+use crate::run::{TaskId, Token};
 use crate::service::Service;
 
 /// As in skynet: with more than this unread and unwanted, the socket is paused.
@@ -86,23 +86,27 @@ extern "C" fn finish(lua: Lua) -> i32 {
 extern "C" fn detach(lua: Lua) -> i32 {
     finish(lua);
     with_inbox(lua, |_, inbox| inbox.detached = true);
-    drop_if_detached(lua);
+    drop_if_detached(lua.service(), lua.integer(1) as i32);
     0
 }
 
-fn drop_if_detached(lua: Lua) {
-    let (service, id) = (lua.service(), lua.integer(1) as i32);
-    let is_finished = |inbox: &Inbox| inbox.detached && !has_blocked_reader(service, inbox);
+fn drop_if_detached(service: &Service, id: i32) {
     service.inboxes.with(|inboxes| {
-        if inboxes.get(&id).is_some_and(is_finished) {
+        if inboxes.get(&id).is_some_and(|inbox| inbox.detached && inbox.reader.is_none()) {
             inboxes.remove(&id);
         }
     });
 }
 
-/// One that has been killed leaves its record behind.
-fn has_blocked_reader(service: &Service, inbox: &Inbox) -> bool {
-    inbox.reader.as_ref().is_some_and(|&(token, _)| service.tasks.with(|tasks| tasks.is_sleeping(token)))
+/// For a task that is being killed.
+pub fn forget_reader(service: &Service, task: TaskId) {
+    let id = service.tasks.with(|tasks| std::mem::take(&mut tasks[task].socket));
+    service.inboxes.with(|inboxes| {
+        if let Some(inbox) = inboxes.get_mut(&id).filter(|inbox| inbox.reading_task == Some(task)) {
+            inbox.reader = None;
+        }
+    });
+    drop_if_detached(service, id);
 }
 
 extern "C" fn pause(lua: Lua) -> i32 {
@@ -163,14 +167,15 @@ fn receive(lua: Lua, make_want: impl Fn() -> Want + Copy) -> i32 {
 
     let (service, task, token) = (lua.service(), blocking_task(lua), Token::of_thread(lua));
     let is_only_reader = with_inbox(lua, |id, inbox| {
-        if has_blocked_reader(service, inbox) {
+        if inbox.reader.is_some() {
             return false;
         }
         if std::mem::take(&mut inbox.paused) {
             service.context.log(format!("Resume socket ({id})"));
             skynet_socket_start(service.context, id);
         }
-        inbox.reader = Some((token, make_want()));
+        (inbox.reader, inbox.reading_task) = (Some((token, make_want())), Some(task));
+        service.tasks.with(|tasks| tasks[task].socket = id);
         true
     });
     if is_only_reader != Some(true) {
@@ -180,13 +185,17 @@ fn receive(lua: Lua, make_want: impl Fn() -> Want + Copy) -> i32 {
 }
 
 extern "C" fn after_waiting(lua: Lua, _: i32, _: isize) -> i32 {
+    if lua.service().wake.get().is_none() {
+        // Other code has resumed it, so the next line raises.
+        with_inbox(lua, |_, inbox| inbox.reader = None);
+    }
     take_wake(lua);
     let settled = with_inbox(lua, |_, inbox| {
         inbox.reader.take().map(|(_, want)| (settle(inbox, want), inbox.detached))
     });
     let (outcome, detached) = settled.flatten().unwrap_or((Outcome::Short(Vec::new()), false));
     if detached {
-        drop_if_detached(lua);
+        drop_if_detached(lua.service(), lua.integer(1) as i32);
     }
     push(lua, outcome)
 }
