@@ -299,12 +299,22 @@ fn borrow_tally() -> Option<&'static Tally> {
         // SAFETY: the call only fills in the key, and does not allocate.
         (unsafe { libc::pthread_key_create(&mut key, Some(give_back)) } == 0).then_some(key)
     }))?;
-    let tally = ledger::borrow();
+    let tally = ledger::borrow(new_tally);
     // Set first: the next call may allocate.
     OwnTally::set(Some(tally));
     // SAFETY: the key is live; the value only has to be other than null.
     unsafe { libc::pthread_setspecific(key, ptr::from_ref(tally).cast()) };
     Some(tally)
+}
+
+/// From fresh pages, which stay untouched until they are used.
+pub(super) fn new_tally() -> &'static Tally {
+    let layout = Layout::new::<Tally>();
+    // SAFETY: a tally is all atomics, for which zero is a value, and it is never freed.
+    let tally = unsafe {
+        je::mallocx(layout.size(), je::MALLOCX_ZERO | align_flags(layout.align())).cast::<Tally>().as_ref()
+    };
+    tally.unwrap_or_else(|| std::alloc::handle_alloc_error(layout))
 }
 
 /// Gives up this thread's spares, if there are many.

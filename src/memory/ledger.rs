@@ -14,8 +14,9 @@ use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU32};
 
-/// Entries in a tally, which then fill a page. Guessed.
-const ENTRIES: usize = 256;
+/// Entries in a tally. Services that meet in one take a shard's lock, which adds half to a message
+/// (measured), so there is one for each of a large node's. Pages that are never used cost nothing.
+const ENTRIES: usize = 8192;
 /// Guessed: twice the workers of a large machine. Divides `ENTRIES`, so an entry has one shard.
 const SHARDS: usize = 64;
 
@@ -34,14 +35,15 @@ struct Tallies {
     spare: Vec<&'static Tally>,
 }
 
-#[repr(align(64))]
+/// All zeros is an empty one.
+#[repr(C, align(64))]
 pub struct Tally {
-    pub(super) spares: Spares,
     blocks: AtomicIsize,
+    pub(super) spares: Spares,
     entries: [Amount; ENTRIES],
 }
 
-#[derive(Default)]
+#[repr(align(16))]
 pub struct Amount {
     owner: AtomicU32,
     bytes: AtomicIsize,
@@ -131,15 +133,8 @@ fn record_loose(owner: u32, bytes: isize, blocks: isize) {
     add_shared(owner, || bytes);
 }
 
-/// A tally for a new thread.
-pub fn borrow() -> &'static Tally {
-    let new = || -> &'static Tally {
-        Box::leak(Box::new(Tally {
-            spares: Spares::new(),
-            blocks: AtomicIsize::new(0),
-            entries: std::array::from_fn(|_| Amount::default()),
-        }))
-    };
+/// A tally for a new thread. `new` makes an empty one.
+pub fn borrow(new: fn() -> &'static Tally) -> &'static Tally {
     if STOPPED.load(Relaxed) {
         return new();
     }
@@ -189,7 +184,9 @@ pub fn bytes_by_owner() -> BTreeMap<u32, usize> {
         let mut sums = shard.clone();
         for amount in tallies.iter().flat_map(|tally| tally.entries[index..].iter().step_by(SHARDS)) {
             let (owner, bytes) = amount.read();
-            *sums.entry(owner).or_default() += bytes;
+            if bytes != 0 {
+                *sums.entry(owner).or_default() += bytes;
+            }
         }
         drop(shard);
         owners.extend(sums.into_iter().filter(|sum| sum.1 > 0).map(|(owner, sum)| (owner, sum as usize)));
@@ -210,6 +207,7 @@ pub fn total_blocks() -> usize {
 mod tests {
     use super::*;
     use crate::base::seeded;
+    use crate::memory::heap::new_tally;
     use proptest::prelude::*;
 
     proptest! {
@@ -218,7 +216,7 @@ mod tests {
         /// All owners fall on one entry, and each block is freed by another thread's tally.
         #[test]
         fn figures_survive_collisions(blocks in prop::collection::vec((0..5u32, 1..999isize, 0..3usize), 0..40)) {
-            let tallies = [Some(borrow()), Some(borrow()), None];
+            let tallies = [Some(borrow(new_tally)), Some(borrow(new_tally)), None];
             let owner = |n: u32| 0x50_0000 + n * ENTRIES as u32;
             let mut model = [0; 5];
             for sign in [1, -1] {

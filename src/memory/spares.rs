@@ -25,13 +25,14 @@ const KEPT_ASLEEP: usize = 16 << 10;
 
 /// Used by one thread at a time; the atomics only let it sit in that thread's shared tally. Sizes
 /// are at least `STEP`, because jemalloc has a smaller class.
+#[repr(C)]
 pub struct Spares {
-    /// Each block starts with the address of the next.
-    heads: [AtomicPtr<c_void>; LISTS],
-    /// The size of all of them, in steps.
+    /// The size of all blocks, in steps.
     kept: AtomicUsize,
     /// The size that last made room.
     evicted: AtomicUsize,
+    /// Each block starts with the address of the next.
+    heads: [AtomicPtr<c_void>; LISTS],
 }
 
 /// The list for a size, and its blocks' size in steps.
@@ -56,14 +57,6 @@ fn sizes() -> impl Iterator<Item = usize> {
 }
 
 impl Spares {
-    pub fn new() -> Self {
-        Self {
-            heads: std::array::from_fn(|_| AtomicPtr::default()),
-            kept: AtomicUsize::new(0),
-            evicted: AtomicUsize::new(0),
-        }
-    }
-
     #[inline(always)]
     fn list(&self, size: usize) -> Option<(&AtomicPtr<c_void>, usize)> {
         class_of(size).map(|(list, steps)| (&self.heads[list], steps))
@@ -129,7 +122,9 @@ mod tests {
 
     #[test]
     fn full_spares_make_room_a_little_at_a_time() {
-        let (spares, mut blocks) = (Spares::new(), vec![[0usize; 8]; KEPT_BYTES / 64 + 1]);
+        let heads = std::array::from_fn(|_| AtomicPtr::default());
+        let spares = Spares { kept: 0.into(), evicted: 0.into(), heads };
+        let mut blocks = vec![[0usize; 8]; KEPT_BYTES / 64 + 1];
         // SAFETY: the blocks are large enough, outlive the spares, and never reach jemalloc.
         let mut keep = |index: usize| unsafe { spares.keep(blocks.as_mut_ptr().add(index).cast(), 64) };
         assert!((0..KEPT_BYTES / 64).all(&mut keep) && !keep(KEPT_BYTES / 64));
