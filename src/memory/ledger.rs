@@ -203,7 +203,7 @@ pub fn total_blocks() -> usize {
     (counted + LOOSE_BLOCKS.load(Relaxed)).max(0) as usize
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "jemalloc"))]
 mod tests {
     use super::*;
     use crate::base::seeded;

@@ -54,7 +54,7 @@ pub struct Governor {
     patience: u32,
     /// Tries are of more workers. One that fails turns them round.
     upward: bool,
-    /// Windows since the limit was last lifted in which there was one.
+    /// Windows for which there has been a limit.
     limited_for: u32,
     /// The patience after a lift.
     caution: u32,
@@ -68,9 +68,8 @@ impl Governor {
         // Until the limit has taken hold, waiting at a lock looks like real work.
         let settled = self.halvings > 0 && self.limited_for > 0;
         let heavy = stalled || awake == 0 || (settled && now.real_work - self.window.real_work > LITTLE_WORK);
-        if heavy
-            || (lasted >= WINDOW && !Span { took: lasted.saturating_mul(awake.into()), steps }.is_cheap())
-        {
+        let all_workers = Span { took: lasted.saturating_mul(awake.into()), steps };
+        if heavy || (lasted >= WINDOW && !all_workers.is_cheap()) {
             self.window = now;
             self.lift();
         } else if lasted >= WINDOW {
@@ -100,6 +99,10 @@ impl Governor {
     fn judge(&mut self, pace: u64, processors: u32, awake: u32) {
         match self.running_try {
             _ if self.age < 2 => return,
+            // No more workers came, so it shows nothing.
+            Some(tried) if self.upward && awake <= processors >> tried.halvings_before => {
+                (self.halvings, self.running_try) = (tried.halvings_before, None)
+            }
             Some(tried) if self.has_won(pace, tried.pace_before) => {
                 (self.patience, self.running_try) = (PATIENCE_AFTER_WIN, None)
             }
@@ -110,7 +113,9 @@ impl Governor {
             }
             None if self.age < self.patience => return,
             None => {
-                self.limited_for *= u32::from(self.halvings > 0);
+                if self.halvings == 0 {
+                    self.limited_for = 0;
+                }
                 self.upward = awake < 2 || (self.halvings > 0 && self.upward);
                 let halvings = match self.halvings.checked_sub(1) {
                     _ if !self.upward => (processors / awake.min(processors)).ilog2() + 1,
