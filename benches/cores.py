@@ -56,5 +56,6 @@ CORES = {
     + ", ".join(f"{count}w" for count in _BEST_WORKER_COUNTS)
     + " (workers)",
     "tokio": "tasks and channels on the better runtime: ct (current-thread) or mt (multi-thread)",
-    "limit": "a bare loop on one thread: lock, malloc, call and free, or epoll, read and write",
+    "limit": "a bare loop on one thread: lock, malloc, call and free, or epoll, read and write "
+    "(spinning, for one packet in flight)",
 }

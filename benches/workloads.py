@@ -126,7 +126,9 @@ def echo(
 ) -> Row:
     client = rust("load_echo", connections=connections, tokens=tokens, payload=payload)
     node = echo_server(kind, connections)
-    return Row(name, node, client, cores=WITH_LIMIT, limit=rust("bare_tcp"), length=length)
+    # With one packet in flight, waking the server would be a large part of each round trip.
+    bare = rust("bare_tcp", spin=int(connections * tokens == 1))
+    return Row(name, node, client, cores=WITH_LIMIT, limit=bare, length=length)
 
 
 def bulk(name: str, tokens: int, payload: int) -> Row:

@@ -5,6 +5,7 @@ use crate::settings::Settings;
 use crate::window::Window;
 use anyhow::{Context, Result, ensure};
 use rustix::buffer::spare_capacity;
+use rustix::event::Timespec;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 use std::collections::VecDeque;
 use std::hint::black_box;
@@ -45,7 +46,8 @@ pub fn messages(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// Level-triggered epoll over blocking sockets: one read and one write for each echo.
+/// Level-triggered epoll over blocking sockets: one read and one write for each echo. With `spin` it
+/// never sleeps.
 pub fn tcp_echo(settings: &Settings) -> Result<()> {
     let listener = TcpListener::bind(settings.address()?)?;
     rustix::net::listen(&listener, BACKLOG)?;
@@ -53,11 +55,12 @@ pub fn tcp_echo(settings: &Settings) -> Result<()> {
     epoll::add(&poller, &listener, EventData::new_u64(LISTENER), EventFlags::IN)?;
     println!("ready");
 
+    let timeout = (settings.count("spin")? > 0).then(Timespec::default);
     let mut streams: Vec<Option<TcpStream>> = Vec::new();
     let mut events = Vec::with_capacity(EVENTS_PER_WAIT);
     let mut buffer = vec![0; READ_SIZE];
     loop {
-        rustix::io::retry_on_intr(|| epoll::wait(&poller, spare_capacity(&mut events), None))?;
+        rustix::io::retry_on_intr(|| epoll::wait(&poller, spare_capacity(&mut events), timeout.as_ref()))?;
         for event in events.drain(..) {
             let key = event.data.u64();
             if key == LISTENER {
