@@ -122,7 +122,6 @@ fn read_tick(read_at: u64) -> u64 {
 pub struct CheapClock {
     /// Nanoseconds a cycle, with 32 bits of fraction.
     scale: u64,
-    cost: u64,
 }
 
 impl CheapClock {
@@ -145,19 +144,7 @@ impl CheapClock {
         std::thread::sleep(SPAN);
         let (count, time) = reading();
         let counted = count.wrapping_sub(first_count).max(1);
-        let clock =
-            Self { scale: ((u128::from(time - first_time) << 32) / u128::from(counted)) as u64, cost: 0 };
-        let sixteen_readings = |_| {
-            let start = clock.now();
-            (0..16).fold(start, |_, _| clock.now()).wrapping_sub(start)
-        };
-        Self { cost: (0..5).map(sixteen_readings).min().unwrap_or(0) / 16, ..clock }
-    }
-
-    /// How long a reading takes.
-    #[inline(always)]
-    pub fn cost(self) -> u64 {
-        self.cost
+        Self { scale: ((u128::from(time - first_time) << 32) / u128::from(counted)) as u64 }
     }
 
     #[inline(always)]

@@ -71,9 +71,8 @@ impl Account {
         self.debt.store(self.debt.load(Relaxed).max(least), Relaxed);
     }
 
-    /// `cpu` includes `clock_cost`, which a message that is not timed would not have.
     #[inline(always)]
-    pub(super) fn charge_timed(&self, cpu: u64, clock_cost: u64) {
+    pub(super) fn charge_timed(&self, cpu: u64) {
         self.add(cpu);
         let blind_spot = self.blind_spot.load(Relaxed).into();
         self.blind_spot.store(0, Relaxed);
@@ -81,15 +80,15 @@ impl Account {
             return self.distrust(if cpu <= blind_spot { cpu * SAMPLE_EVERY as u64 } else { cpu });
         }
         self.debt.store(self.debt.load(Relaxed).saturating_sub(cpu.max(1) as u32), Relaxed);
-        let usual = 3 * u64::from(self.usual.load(Relaxed)) + cpu.saturating_sub(clock_cost);
+        let usual = 3 * u64::from(self.usual.load(Relaxed)) + cpu;
         // Rounding by the total's last bits is unbiased, where truncating would sink the mean.
         self.usual.store(((usual + self.cpu() % 4) / 4) as u8, Relaxed);
     }
 
-    /// Returns what was charged.
+    /// `discount` is what being timed adds to a message. Returns what was charged.
     #[inline(always)]
-    pub(super) fn charge_usual(&self) -> u64 {
-        let usual = self.usual.load(Relaxed).into();
+    pub(super) fn charge_usual(&self, discount: u8) -> u64 {
+        let usual = self.usual.load(Relaxed).saturating_sub(discount).into();
         self.add(usual);
         usual
     }

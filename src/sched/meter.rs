@@ -37,12 +37,6 @@ impl Meter {
         self.clock.now()
     }
 
-    /// What a reading adds to a lap.
-    #[inline(always)]
-    pub fn clock_cost(&self) -> u64 {
-        self.clock.cost()
-    }
-
     /// When the last lap ended, which between messages is as good as the time now.
     #[inline(always)]
     pub fn lap_start(&self) -> u64 {

@@ -19,6 +19,9 @@ pub struct Stretch {
     /// `LONG`, or `SHORT` while many different tasks are running.
     length: Cell<usize>,
     charged: Cell<u64>,
+    /// What being timed adds to a message, mostly the clock and a colder path. It moves a nanosecond
+    /// at each close, toward the value at which stretches are charged what they take.
+    discount: Cell<u8>,
     /// Messages to go before the next sample.
     until_sample: Cell<usize>,
     seed: Cell<u64>,
@@ -31,6 +34,7 @@ impl Stretch {
             len: Cell::new(0),
             length: Cell::new(SHORT),
             charged: Cell::new(0),
+            discount: Cell::new(0),
             until_sample: Cell::new(0),
             seed: Cell::new(0),
             accounts: Default::default(),
@@ -59,7 +63,7 @@ impl Stretch {
         let len = self.len.get();
         self.accounts[len % LONG].set(Some(account));
         self.len.set(len + 1);
-        self.charged.set(self.charged.get() + account.charge_usual());
+        self.charged.set(self.charged.get() + account.charge_usual(self.discount.get()));
         len + 1 == self.length()
     }
 
@@ -68,6 +72,7 @@ impl Stretch {
     #[inline(always)]
     pub fn close(&self, cpu: u64, culprit: Option<&Account>) {
         let (len, charged) = (self.len.take(), self.charged.take());
+        self.discount.set(self.discount.get().saturating_add_signed(if charged > cpu { 1 } else { -1 }));
         if cpu > 2 * charged + TOLERANCE {
             culprit.inspect(|account| account.add(cpu - charged));
             self.cast_doubt(len, cpu - charged);
@@ -114,7 +119,10 @@ mod tests {
     use crate::base::seeded;
     use proptest::prelude::*;
 
-    /// `tasks` take turns, on a made-up clock. The last has a long message among each `rarity`, which
+    /// More than the cheapest message itself, as on a real processor.
+    const TIMING: u64 = 30;
+
+    /// Tasks take turns, on a made-up clock. The last has a long message among each `rarity`, which
     /// the watcher never sees. Returns the worst error, in percent.
     fn worst_error(usual: &[u64], long: u64, rarity: u64) -> u64 {
         let accounts: &[Account] = Box::leak(usual.iter().map(|_| Account::default()).collect());
@@ -130,7 +138,8 @@ mod tests {
                     if !stretch.is_empty() {
                         stretch.close(std::mem::take(&mut lap), None);
                     }
-                    account.charge_timed(cost, 0);
+                    truth[task] += TIMING;
+                    account.charge_timed(cost + TIMING);
                 } else {
                     lap += cost;
                     if stretch.charge(account) {

@@ -15,7 +15,7 @@ impl<T: Task> Worker<T> {
         self.gauge.step();
         self.end_stretch();
         handle();
-        account.charge_timed(self.lap(), self.meter.clock_cost());
+        account.charge_timed(self.lap());
     }
 
     /// Runs `handle` as part of a stretch.
