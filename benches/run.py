@@ -28,7 +28,7 @@ from workloads import ROWS
 
 from testkit import ROOT, Report, Skip, TreeError, scratch_dir
 
-# These keep the whole run, with a tree, to about eight minutes on two cores.
+# These keep the whole run, with a tree, to about eleven minutes on two cores.
 DEFAULT_ROUNDS, DEFAULT_SECONDS = 3, 0.3
 SMOKE_ROUNDS, SMOKE_SECONDS = 1, 0.03
 # Open files that a node or a client needs besides its connections.
