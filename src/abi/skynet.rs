@@ -63,6 +63,7 @@ pub unsafe extern "C" fn skynet_send(
         // SAFETY: the arguments are passed on as they came.
         unsafe { Parcel::new(context, source, flags, session, data, size) }.send(destination)
     }
+    // The plain case comes first, where it needs few registers.
     // SAFETY: the rule at the top of this folder; without flags, `msg` holds `sz` bytes.
     unsafe {
         if let (Some(context), 0, 1.., Ok(kind)) =

@@ -5,8 +5,8 @@
 //! Whatever is not tiny, timed alone or found in a stretch, casts *doubt* on the task, which fades
 //! as it runs. While such time is over a tenth of the task's own, the task is in *debt*, and each
 //! message is timed. A message too short to stand out in a stretch is caught by sampling, and then
-//! casts doubt for all that it stands for. What can go unbilled is therefore at most a tenth of the figure, plus one
-//! millisecond or so. Interrupts look the same, and stay below the tenth.
+//! casts doubt for all that it stands for. What can go unbilled is therefore about a tenth of the
+//! figure, plus a millisecond or so. Interrupts look the same, and stay below the tenth.
 
 use super::stretch::SAMPLE_EVERY;
 use crate::base::clock::{MICROSECOND, MILLISECOND};

@@ -94,10 +94,8 @@ impl Task for Context {
     /// Most turns are one ordinary message, so those skip all that the others need.
     #[inline(always)]
     fn run_untimed(&'static self, worker: &Worker<Self>) -> bool {
-        let message = match self
-            .mailbox
-            .begin_single_turn(|message| self.is_plain(message) && !RECORDING.load(Relaxed))
-        {
+        let is_ordinary = |message: &Message| self.is_plain(message) && !RECORDING.load(Relaxed);
+        let message = match self.mailbox.begin_single_turn(is_ordinary) {
             Ok(message) => message,
             Err(claim) => return self.run_claimed(worker, claim),
         };
@@ -133,6 +131,7 @@ impl Context {
     fn take_turn(&'static self, worker: &Worker<Self>, turn: Option<Turn<Message>>) -> bool {
         let unread = match turn {
             None => return false,
+            // Rebuilt on the way in and out, for the reason that `Message::spill` gives.
             Some(Turn { first, mut rest, overload }) if RECORDING.load(Relaxed) => self
                 .serve_and_record(worker, Turn { first: first.spill(), rest: rest.take(), overload })
                 .take(),

@@ -1,4 +1,4 @@
-//! Timers. They cost nothing until one is due: the kernel is told the earliest deadline only.
+//! Timers. They cost nothing until one is due: the kernel is told only the next deadline.
 //!
 //! Protocol: a thread adds timers to its own shard, so independent services share no line.
 //! - It reads the clock under the shard's lock, and a deadline is later than that reading. So a
