@@ -15,7 +15,7 @@
 # A swap keeps the tree's allocator unless the user names one.
 SWAP_ALLOC := $(ALLOC)
 
-include mk/common.mk
+include mk/common.mk mk/python.mk
 
 .PHONY: all run test bench swap unswap tree-kit headers check-headers loom clean
 .DEFAULT_GOAL := all
@@ -23,7 +23,7 @@ include mk/common.mk
 # Paths reach recipes through the environment, where no character of theirs is special.
 override SKYNET := $(value SKYNET)
 export SKYNET
-TREE_OPTION = $(if $(SKYNET),--tree "$$SKYNET")
+TREE_OPTION = $(if $(SKYNET),--tree="$$SKYNET")
 NEED_TREE = $(if $(SKYNET),,$(error name a built skynet tree: make $@ SKYNET=dir))
 
 # The lock lets several makes run at once in one checkout.
@@ -42,19 +42,13 @@ run: all
 	examples/run.sh $(BUILD_DIR)/$(ALLOC) chat
 	examples/run.sh $(BUILD_DIR)/$(ALLOC) shout
 
-test: all $(if $(SKYNET),tree-kit)
-	$(CARGO) test $(CARGO_ALLOC)
-	python3 c-tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
-	python3 c-tests/abi/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
-	python3 c-tests/faults/run.py --build $(BUILD_DIR)/$(ALLOC)
-	python3 c-tests/operations/run.py --build $(BUILD_DIR)/$(ALLOC)
-	python3 c-tests/stress/random_scripts.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION) $(SEED_OPTION)
-	python3 lua-bindings/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
-	python3 lua-bindings/layer/tests/run.py --build $(BUILD_DIR)/$(ALLOC)
-	python3 tools/tests/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+# A failure of the unit tests does not hide the others.
+test: all venv $(if $(SKYNET),tree-kit)
+	$(CARGO) test $(CARGO_ALLOC); status=$$?; \
+		$(PYTEST) --numprocesses=$(JOBS) $(TREE_OPTION) && exit $$status
 
-bench: all $(if $(SKYNET),tree-kit)
-	python3 benches/run.py --build $(BUILD_DIR)/$(ALLOC) $(TREE_OPTION)
+bench: all venv $(if $(SKYNET),tree-kit)
+	$(PYTHON) -m benches --build=$(BUILD_DIR)/$(ALLOC) $(TREE_OPTION) $(BENCH_FLAGS)
 
 # Builds the libraries of the allocator that the tree uses.
 tree-kit:

@@ -1,15 +1,13 @@
 """Draws the ratios as an SVG dot chart on a logarithmic axis."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from figures import Figure
-from tables import by_group
-from units import times
+from .figures import Figure
+from .tables import by_group
+from .units import times
 
 # The chart has no background, so every colour is a mid tone that shows on white and on near-black.
 _INK = "#737d89"

@@ -1,17 +1,15 @@
 """Runs a row's variants turn about, and boils their readings down to figures and ratios."""
 
-from __future__ import annotations
-
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import trial
-from cores import Variant
-from model import Metric, Readings, Row
-from stage import Stage
+from testkit.process import ProcessError
 
-from testkit import NodeError
+from . import trial
+from .model import Metric, Readings, Row
+from .stage import Stage
+from .variants import Variant
 
 # How many of a core's variants go on after the first round. One round is too noisy to pick one.
 _FINALISTS = 2
@@ -78,7 +76,7 @@ class Contest:
                 self.last_trials[variant.name] = attempt
                 try:
                     self._readings[variant.name].append(attempt.run())
-                except (NodeError, OSError) as error:
+                except (ProcessError, OSError) as error:
                     self.failures.append(f"{variant.name}: {error}")
                     failed_cores.add(variant.core)
             self._variants = [each for each in self._variants if each.core not in failed_cores]

@@ -1,12 +1,10 @@
 """What a benchmark row is made of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Union
+from typing import Literal
 
-Settings = Mapping[str, Union[int, str]]
+Settings = Mapping[str, int | str]
 # The KEY=VALUE pairs of one run's `result` line.
 Readings = Mapping[str, float]
 

@@ -1,33 +1,24 @@
 """Builds what the rows need, each part when it is first used, and makes their command lines."""
 
-from __future__ import annotations
-
 import json
 import os
 import shlex
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cores import Engine, Variant
-from model import Program, Settings
+from testkit import ROOT
+from testkit.compiler import INCLUDE, Cache
+from testkit.config import Setting, write_config
+from testkit.cores import Cores
+from testkit.process import output_of
 
-from testkit import ROOT, Setting, copy_tree, swap, write_config
+from .model import Program, Settings
+from .variants import Engine, Variant
 
 BENCHES = ROOT / "benches"
-_C_FLAGS = "-std=gnu11 -O2 -g -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -pthread"
-_SWAP_OPTIONS = {
-    "static": ["--link", "static"],
-    "shared": ["--link", "shared"],
-    # The user's tree may be swapped already.
-    "c-core": ["--undo"],
-}
-
-
-class StageError(Exception):
-    """Something that the benchmark needs is missing or did not build."""
+_C_FLAGS = ["-std=gnu11", "-O2", "-g", "-fvisibility=hidden", "-pthread", f"-I{INCLUDE}"]
 
 
 @dataclass(frozen=True)
@@ -39,19 +30,11 @@ class Command:
         return f"cd {shlex.quote(str(self.cwd))} && {shlex.join(map(str, self.words))}"
 
 
-def _build(words: Sequence[str | Path]) -> str:
-    result = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise StageError(f"{shlex.join(map(str, words))} failed:\n{result.stderr}")
-    return result.stdout
-
-
 class Stage:
     def __init__(self, scratch: Path, build: Path, tree: Path | None) -> None:
         self.tree = tree
         self._scratch = scratch
-        self._build = build
-        self._copies: dict[Engine, Path] = {}
+        self._cores = Cores(build, tree, Cache(scratch))
 
     def command(self, program: Program, variant: Variant, run: Settings, label: str) -> Command:
         """The command for `program` with the settings of this `run`. `label` names its files."""
@@ -87,32 +70,25 @@ class Stage:
 
     def _executable(self, engine: Engine) -> Path:
         if self.tree is None or engine == "built-in":
-            executable = self._build / ("skynet-shared" if engine == "shared" else "skynet")
-            if not executable.is_file():
-                raise StageError(f"{executable} is missing; run make first")
-            return executable
-        if engine not in self._copies:
-            copy = copy_tree(self.tree, self._scratch / engine)
-            allocator = [] if engine == "c-core" else ["--alloc", self._build.name]
-            swap(copy, *_SWAP_OPTIONS[engine], *allocator)
-            self._copies[engine] = copy
-        return self._copies[engine] / "skynet"
+            return self._cores.ours("skynet-shared" if engine == "shared" else "skynet").executable
+        if engine == "c-core":
+            return self._cores.c_core.executable
+        return self._cores.swapped("--link", engine, "--alloc", self._cores.build.name).executable
 
     @cached_property
     def _modules(self) -> Path:
         """One library under three names, so that its modules share their state."""
         folder = self._scratch / "modules"
         folder.mkdir()
-        compiler = shlex.split(os.environ.get("CC", "cc"))
-        sources = sorted((BENCHES / "c").glob("*.c"))
-        _build([*compiler, *_C_FLAGS.split(), "-Iinclude", *sources, "-o", folder / "bench.so"])
-        for module in ("actor", "quietlog"):
-            (folder / f"{module}.so").symlink_to("bench.so")
+        first, *others = sorted((BENCHES / "c").glob("*.c"))
+        library = self._cores.cache.module(first, *others, *_C_FLAGS)
+        for module in ("bench", "actor", "quietlog"):
+            (folder / f"{module}.so").symlink_to(library)
         return folder
 
     @cached_property
     def _rivals(self) -> Path:
         cargo = os.environ.get("CARGO", "cargo")
         options = ["--release", "--package=rivals", "--message-format=json-render-diagnostics"]
-        messages = map(json.loads, _build([cargo, "build", *options]).splitlines())
+        messages = map(json.loads, output_of([cargo, "build", *options], ROOT).splitlines())
         return next(Path(each["executable"]) for each in messages if each.get("executable"))

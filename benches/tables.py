@@ -1,15 +1,13 @@
 """The report, in Markdown whose columns also line up in a terminal."""
 
-from __future__ import annotations
-
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
-from cores import CORES
-from figures import Figure
-from targets import Verdict
-from units import quantity, times
-from workloads import GROUP_TITLES
+from .figures import Figure
+from .targets import Verdict
+from .units import quantity, times
+from .variants import CORES
+from .workloads import GROUP_TITLES
 
 # Below this share, services that got no work in a window are only the edge of a short window.
 _NOTABLE_STARVATION = 0.05
@@ -103,4 +101,4 @@ def _table(columns: Sequence[Sequence[str]], numeric: bool) -> str:
         to_right = numeric and index > 0
         heading, *cells = (cell.rjust(width) if to_right else cell.ljust(width) for cell in column)
         padded.append([heading, "-" * (width - 1) + (":" if to_right else "-"), *cells])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded))
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))

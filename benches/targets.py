@@ -1,16 +1,14 @@
 """The speed that the project promises, and whether a run shows it."""
 
-from __future__ import annotations
-
 import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from figures import Figure
-from model import Row
-from units import quantity, times
+from .figures import Figure
+from .model import Row
+from .units import quantity, times
 
 
 @dataclass(frozen=True)

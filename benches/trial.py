@@ -1,18 +1,17 @@
 """One run of one row on one variant."""
 
-from __future__ import annotations
-
 import ctypes
 import math
 import os
 import time
 from dataclasses import dataclass, replace
 
-from cores import Variant
-from model import Program, Readings, Row
-from stage import Command, Stage
+from testkit.loopback import free_ports
+from testkit.process import Node, ProcessError
 
-from testkit import Node, NodeError, free_ports
+from .model import Program, Readings, Row
+from .stage import Command, Stage
+from .variants import Variant
 
 # The warm-up's length as a share of the window's; a guess that fills caches and mailboxes.
 _WARM_UP_SHARE = 1 / 3
@@ -29,7 +28,7 @@ class Trial:
     timeout: float
 
     def run(self) -> Readings:
-        """Raises NodeError if a program's own checks fail, or if it crashes or hangs."""
+        """Raises ProcessError if a program's own checks fail, or if it crashes or hangs."""
         with Node(self.node.words, self.node.cwd) as node:
             if self.client is None:
                 return self._result(node)
@@ -40,16 +39,16 @@ class Trial:
                 with Node(self.client.words, self.client.cwd) as client:
                     readings = self._result(client)
                     processor, wall = time.clock_gettime(clock) - processor, time.monotonic() - wall
-            except NodeError as error:
-                raise NodeError(f"{error}\n{_describe_server(node)}") from None
+            except ProcessError as error:
+                raise ProcessError(f"{error}\n{_describe_server(node)}") from None
             if node.process.poll() is not None or "\nfail " in node.stdout:
-                raise NodeError(_describe_server(node))
+                raise ProcessError(_describe_server(node))
             return {**readings, "cpu": processor / wall}
 
     def _await(self, program: Node, word: str) -> str:
         line = program.wait_for(rf"^({word}|fail)\b ?(.*)\n", self.timeout)
         if line[1] == "fail":
-            raise NodeError(f"{line[2]}\n{_first_lines(program.stop().stderr)}".strip())
+            raise ProcessError(f"{line[2]}\n{_first_lines(program.stop().stderr)}".strip())
         return line[2]
 
     def _result(self, program: Node) -> Readings:

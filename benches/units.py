@@ -1,7 +1,5 @@
 """Numbers as the tables and the chart show them."""
 
-from __future__ import annotations
-
 _PREFIXES = [(1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "µ")]
 _UNPREFIXED_UNITS = {"%", "cores", "services", "B"}
 

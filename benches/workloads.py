@@ -3,13 +3,11 @@
 Each program's own file says what its settings mean.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from operator import itemgetter
 from typing import Literal
 
-from model import Metric, Program, Row
+from .model import Metric, Program, Row
 
 GROUP_TITLES = {
     "c": "C messaging",
@@ -19,8 +17,6 @@ GROUP_TITLES = {
     "net": "Sockets",
     "latency": "Latency",
     "light": "Processor use at light load",
-    "more": "More shapes",
-    "fresh": "Shapes that played no part in tuning",
     "threads": "Our core with thread = 64 against thread = 2",
 }
 
@@ -172,13 +168,25 @@ ROWS = [
     messaging("c/pairs-50k", rings(50_000, 2)),
     messaging("c/ring-1k", rings(1, 1_000)),
     messaging("c/ring-1k-100-tokens", rings(1, 1_000, tokens=100)),
+    messaging("c/ring-150", rings(1, 150, payload=5)),
+    messaging("c/ring-20k", rings(1, 20_000, tokens=7, payload=48)),
+    messaging("c/rings-11x9", rings(11, 9, tokens=2, payload=40)),
+    messaging("c/rings-37x5", rings(37, 5, tokens=3, payload=200)),
+    messaging("c/fan-in-7", star("fan_in", 7, tokens=4, payload=700)),
     messaging("c/fan-in-100", star("fan_in", 100, tokens=32)),
+    messaging("c/fan-in-900", star("fan_in", 900, tokens=1, payload=120)),
+    messaging("c/fan-in-2200", star("fan_in", 2_200, tokens=3, payload=60)),
+    messaging("c/fan-out-25", star("fan_out", 25, tokens=5, payload=300)),
     messaging("c/fan-out-100", star("fan_out", 100, tokens=32)),
+    messaging("c/fan-out-3000", star("fan_out", 3_000, tokens=2, payload=90)),
     messaging("c/payload-0", rings(10, 2, payload=0)),
     messaging("c/payload-1k", rings(10, 2, payload=1024)),
+    messaging("c/payload-9k", rings(3, 2, payload=9_000)),
     messaging("c/payload-64k", rings(10, 2, payload=65536)),
 
     *LUA_MESSAGING,
+    Row("lua/hubs-40-to-7", calls(40, 7, payload=300)),
+    Row("lua/hubs-300-to-20", calls(300, 20, payload=70)),
 
     *map(built_in, LUA_MESSAGING),
     Row("built-in/launch", lua("launches", services=4), cores=BUILT_IN),
@@ -186,11 +194,13 @@ ROWS = [
     replace(echo("built-in/echo-200", "lua", 200), cores=BUILT_IN),
 
     Row("core/launch", c("launches", services=4, tokens=8, names=0)),
+    Row("core/launch-13", c("launches", services=13, tokens=2, names=0)),
     Row("core/launch-named", c("launches", services=4, tokens=8, names=1_000)),
     Row("core/launch-lua", lua("launches", services=4)),
     Row("core/send-by-name", rings(500, 2, named=True)),
     timers("core/timers", services=100, tokens=200, ticks=10),
     timers("core/timers-formatted", services=100, tokens=200, ticks=10, formatted=True),
+    timers("core/timers-700", services=700, tokens=9, ticks=3),
     timers("core/timers-one-each", services=20_000, tokens=1, ticks=10),
     Row("core/log-lines", replace(c("log_lines", services=8), stock_logger=True)),
     blocks("core/malloc", services=8, traded=False),
@@ -203,9 +213,12 @@ ROWS = [
     echo("net/echo-c-1", "c", 1),
     echo("net/echo-c-200", "c", 200),
     echo("net/echo-c-10k", "c", 10_000, length=3),
+    echo("net/echo-c-17x1500B", "c", 17, payload=1500),
+    echo("net/echo-c-60x200B", "c", 60, payload=200),
     echo("net/echo-lua-1", "lua", 1),
     echo("net/echo-lua-200", "lua", 200),
     echo("net/echo-lua-10k", "lua", 10_000, length=3),
+    echo("net/echo-lua-5x900B", "lua", 5, payload=900),
     echo("net/gate-200", "gate", 200),
     Row("net/broadcast-2000", c("tcp", mode="broadcast", services=1), rust("load_broadcast", connections=2_000, payload=PACKET_BYTES)),
     bulk("net/bulk", tokens=8, payload=65536),
@@ -224,25 +237,6 @@ ROWS = [
     Row("light/idle-lua", lua("idle"), metrics=(CPU,), length=2),
     Row("light/messages-1000", c("paced", services=10, rate=1_000), metrics=(CPU,), length=2),
     paced_echo("light/echo-c-1000", "c", 10, 1_000, CPU),
-
-    messaging("more/rings-37x5", rings(37, 5, tokens=3, payload=200)),
-    messaging("more/ring-20k", rings(1, 20_000, tokens=7, payload=48)),
-    messaging("more/fan-in-7", star("fan_in", 7, tokens=4, payload=700)),
-    messaging("more/fan-in-900", star("fan_in", 900, tokens=1, payload=120)),
-    messaging("more/fan-out-3000", star("fan_out", 3_000, tokens=2, payload=90)),
-    Row("more/lua-40-to-7", calls(40, 7, payload=300)),
-    echo("more/echo-c-17", "c", 17, payload=1500),
-
-    messaging("fresh/rings-11x9", rings(11, 9, tokens=2, payload=40)),
-    messaging("fresh/ring-150", rings(1, 150, tokens=1, payload=5)),
-    messaging("fresh/pairs-3-9k", rings(3, 2, payload=9_000)),
-    messaging("fresh/fan-in-2200", star("fan_in", 2_200, tokens=3, payload=60)),
-    messaging("fresh/fan-out-25", star("fan_out", 25, tokens=5, payload=300)),
-    Row("fresh/launch-13", c("launches", services=13, tokens=2, names=0)),
-    timers("fresh/timers-700", services=700, tokens=9, ticks=3),
-    Row("fresh/lua-300-to-20", calls(300, 20, payload=70)),
-    echo("fresh/echo-c-60", "c", 60, payload=200),
-    echo("fresh/echo-lua-5", "lua", 5, payload=900),
 
     threads("threads/pair", rings(1, 2)),
     threads("threads/pairs-100", rings(100, 2)),

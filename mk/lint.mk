@@ -23,11 +23,7 @@ lint-lua:
 lint-shell:
 	shellcheck $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh')
 
-# Each runner is a program of its own, so mypy takes one folder at a time.
-TYPED_PYTHON = $(call sources,'*.py' ':!*tests/*')
-lint-python:
-	ruff check
-	ruff format --check
-	set -e; for folder in $(sort $(foreach file,$(TYPED_PYTHON),$(firstword $(subst /, ,$(file))))); do \
-		mypy $$folder; \
-	done
+lint-python: $(VENV)/requirements-lint.txt
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy

@@ -22,9 +22,9 @@ uninstall:
 dist: both-allocators
 	@$(PACKAGE) dist "$$DIST_DIR"
 
-test-dist: both-allocators
-	python3 tools/tests/run_install.py $(TREE_OPTION)
+test-dist: both-allocators venv
+	$(PYTEST) -m dist $(TREE_OPTION)
 
 # Builds the committed sources from nothing, so it takes minutes.
-test-clone: all
-	python3 tools/tests/run_install.py --clone $(TREE_OPTION)
+test-clone: all venv
+	$(PYTEST) -m clone $(TREE_OPTION)

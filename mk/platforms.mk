@@ -5,6 +5,10 @@
 TOOLCHAINS ?= $(HOME)/.cache/libskynet/toolchains
 CONDA_CREATE = micromamba create --quiet --yes --channel conda-forge --prefix
 
+# $(call test_platform,BUILD_DIR,WRAPPER): the C scenarios, the examples, the exports and the headers.
+test_platform = $(call pytest,$(1)/$(ALLOC)) --numprocesses=$(JOBS) --wrapper='$(2)' \
+	c-tests/test_scenarios.py c-tests/abi
+
 # CentOS 7's glibc, with a compiler that links against it.
 CENTOS7 = $(TOOLCHAINS)/centos7
 CENTOS7_CC = $(CENTOS7)/bin/x86_64-conda-linux-gnu-gcc
@@ -22,12 +26,9 @@ dist-centos7: $(CENTOS7_CC)
 	$(MAKE) dist CC=$(CENTOS7_CC) RUST_TARGET=x86_64-unknown-linux-gnu \
 		BUILD_DIR=$(CENTOS7_BUILD) CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/centos7
 
-test-centos7: dist-centos7
-	CC=$(CENTOS7_CC) python3 tools/tests/run_install.py --wrapper '$(CENTOS7_LOADER)' \
-		--tarball $(CENTOS7_BUILD)/libskynet-*.tar.gz --lua $(CENTOS7_BUILD)/lua
-	CC=$(CENTOS7_CC) python3 c-tests/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --no-replay \
-		--wrapper '$(CENTOS7_LOADER)'
-	CC=$(CENTOS7_CC) CXX= python3 c-tests/abi/run.py --build $(CENTOS7_BUILD)/$(ALLOC) --wrapper '$(CENTOS7_LOADER)'
+test-centos7: dist-centos7 venv
+	CC=$(CENTOS7_CC) CXX= $(call test_platform,$(CENTOS7_BUILD),$(CENTOS7_LOADER)) tools/tests/test_install.py \
+		-m 'not clone' --tarball="$$(echo $(CENTOS7_BUILD)/libskynet-*.tar.gz)"
 
 # Needs Debian's gcc-aarch64-linux-gnu, g++-aarch64-linux-gnu and qemu-user. The Rust is the newest
 # for which conda-forge has this target's standard library. It is one release older than Cargo.toml
@@ -43,11 +44,9 @@ $(AARCH64_RUST)/bin/cargo:
 	$(CONDA_CREATE) $(AARCH64_RUST) rust=$(AARCH64_RUST_VERSION) \
 		rust-std-aarch64-unknown-linux-gnu=$(AARCH64_RUST_VERSION)
 
-test-aarch64: $(AARCH64_RUST)/bin/cargo
+test-aarch64: $(AARCH64_RUST)/bin/cargo venv
 	PATH="$(AARCH64_RUST)/bin:$$PATH" $(AARCH64_FEATURES) $(MAKE) CC=$(AARCH64_CC) \
 		RUST_TARGET=aarch64-unknown-linux-gnu BUILD_DIR=$(AARCH64_BUILD) \
 		CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/aarch64 CARGO_FLAGS=--ignore-rust-version
-	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ python3 c-tests/run.py --build $(AARCH64_BUILD)/$(ALLOC) \
-		--no-replay --wrapper 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
-	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ python3 c-tests/abi/run.py --build $(AARCH64_BUILD)/$(ALLOC) \
-		--wrapper 'qemu-aarch64 -L /usr/aarch64-linux-gnu'
+	CC=$(AARCH64_CC) CXX=aarch64-linux-gnu-g++ \
+		$(call test_platform,$(AARCH64_BUILD),qemu-aarch64 -L /usr/aarch64-linux-gnu)

@@ -3,17 +3,13 @@
 .PHONY: soak memcheck
 
 override SECONDS := $(value SECONDS)
-override SEED := $(value SEED)
-export SEED
 # Not under its own name, which is a clock in some shells.
 export SOAK_SECONDS = $(SECONDS)
-SEED_OPTION = $(if $(SEED),--seed "$$SEED")
 
-soak: all
-	python3 c-tests/stress/run_soak.py --build $(BUILD_DIR)/$(ALLOC) $(SEED_OPTION) \
-		$(if $(SECONDS),--seconds "$$SOAK_SECONDS")
+soak: all venv
+	$(PYTEST) -m soak --capture=no $(if $(SECONDS),--seconds="$$SOAK_SECONDS")
 
-# valgrind must see every malloc, so this is always ALLOC=system.
-memcheck:
+# valgrind must see every malloc, so this is always ALLOC=system. It keeps a processor busy.
+memcheck: venv
 	+@$(LOCKED_BUILD) ALLOC=system everything
-	python3 c-tests/stress/memcheck.py --build $(BUILD_DIR)/system
+	$(call pytest,$(BUILD_DIR)/system) -m memcheck --numprocesses=$$(($$(nproc) + 1))

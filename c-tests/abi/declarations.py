@@ -1,13 +1,11 @@
 """Reads what a set of headers declares, from the preprocessor's output."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolchain import cc
+from testkit.compiler import cc
 
 
 @dataclass

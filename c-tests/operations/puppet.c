@@ -1,4 +1,5 @@
-// A service that does what the lines on stdin say, and answers on stdout. stage.py is the other end.
+// A service that does what the lines on stdin say, and answers on stdout.
+// puppets.py is the other end.
 //
 // A line is `HANDLE SESSION VERB ARGUMENTS`. It reaches the service as a message from NOBODY.
 #include "../faults/cases/faults.h"

@@ -1,4 +1,4 @@
-// Misuses payloads that the core allocated, as the setting `fault` says, so that memcheck.py can
+// Misuses payloads that the core allocated, as the setting `fault` says, so that test_memcheck.py can
 // show that such faults are caught.
 #include "scenario.h"
 

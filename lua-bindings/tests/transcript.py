@@ -1,11 +1,9 @@
 """Turns a node's log into lines that are the same on every run."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 
-from testkit import Node
+from testkit.process import Node
 
 # A regular expression and its replacement. A line that is left empty is dropped.
 Mask = tuple[str, str]
@@ -27,7 +25,7 @@ _ALWAYS_VARYING: Sequence[Mask] = (
     # Whether these appear before the node is stopped is a matter of timing.
     (r"^(KILL self|May overload.*|A message from .* maybe in an endless loop.*)$", ""),
     # Only our core explains a long callback.
-    (r"^stall: .*", ""),
+    (r"^stall( ended)?: .*", ""),
     (r"^(<TRACE \S+>) \d+", r"\1 TIME"),
 )
 
@@ -55,7 +53,7 @@ def apply_masks(lines: Iterable[str], masks: Iterable[Mask]) -> list[str]:
 def without_bootstrap(log: str) -> str:
     """The entries of a tree's test and of the services launched after it."""
     _, *fields = _ENTRY.split(log)
-    entries = list(zip(fields[::2], fields[1::2]))
+    entries = list(zip(fields[::2], fields[1::2], strict=True))
     first = next(address for address, text in entries if _TEST_LAUNCH.match(text))
     return "".join(f"[:{address}] {text}" for address, text in entries if address >= first)
 
@@ -68,7 +66,7 @@ def by_service(log: str, masks: Sequence[Mask] = (), *, ordered: bool = True) ->
     """
     _, *fields = _ENTRY.split(log)
     lines_of: dict[str, list[str]] = {}
-    for address, text in zip(fields[::2], fields[1::2]):
+    for address, text in zip(fields[::2], fields[1::2], strict=True):
         # Up to v1.1 the C core logs the logger's own launch.
         if not text.startswith("LAUNCH logger"):
             lines_of.setdefault(address, []).extend(text.splitlines())

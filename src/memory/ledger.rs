@@ -203,12 +203,17 @@ pub fn total_blocks() -> usize {
     (counted + LOOSE_BLOCKS.load(Relaxed)).max(0) as usize
 }
 
-#[cfg(all(test, feature = "jemalloc"))]
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::base::seeded;
-    use crate::memory::heap::new_tally;
     use proptest::prelude::*;
+
+    #[allow(unsafe_code)]
+    fn new_tally() -> &'static Tally {
+        // SAFETY: a tally is all atomics, for which zero is a value.
+        Box::leak(unsafe { Box::new_zeroed().assume_init() })
+    }
 
     proptest! {
         #![proptest_config(seeded())]

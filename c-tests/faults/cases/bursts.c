@@ -31,6 +31,7 @@ static void count_in_order(UNUSED struct actor *self, struct message *message) {
 
 // That the mailbox has no limit is kept on purpose. cloudwu/skynet#21, cloudwu/skynet#69
 //@ native
+//@ slow
 CASE(mailbox_takes_5m_messages_and_gives_the_memory_back) {
     enum { MESSAGES = 5000000 };
     static struct actor reader = {.label = "reader", .on_message = count_in_order};
@@ -48,6 +49,7 @@ CASE(mailbox_takes_5m_messages_and_gives_the_memory_back) {
 }
 
 //@ native
+//@ slow
 CASE(unread_socket_data_gives_the_memory_back) {
     static struct actor reader = {.label = "reader", .on_message = drop_data};
     struct link link = link_owned_by(&reader);
@@ -60,6 +62,7 @@ CASE(unread_socket_data_gives_the_memory_back) {
 }
 
 //@ native
+//@ slow
 CASE(unsent_socket_data_gives_the_memory_back) {
     enum { PIECE = 256 };
     struct link link = open_link();
@@ -88,6 +91,7 @@ EXPORT void agent_release(void *instance) {
 
 // cloudwu/skynet#666, cloudwu/skynet#889
 //@ native
+//@ slow
 CASE(dead_agents_give_the_memory_back) {
     static uint32_t agents[AGENTS];
     note_baseline();

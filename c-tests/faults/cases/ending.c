@@ -1,4 +1,4 @@
-// The node's side of ending_cases.py. The module `ender` logs `lines` lines, writes `bytes` to
+// The node's side of test_ending.py. The module `ender` logs `lines` lines, writes `bytes` to
 // `port`, begins the `ending`, and then stays in its callback if told to `linger`.
 #include <signal.h>
 

@@ -158,6 +158,7 @@ CASE(launch_without_a_free_handle_fails_and_recovers) {
 
 // cloudwu/skynet#189, cloudwu/skynet#1797
 //@ native
+//@ slow
 CASE(session_wraps_to_one) {
     int session;
     while ((session = skynet_context_newsession(script.context)) > 0 && session < INT_MAX) {

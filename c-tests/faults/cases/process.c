@@ -1,4 +1,4 @@
-// The node's side of process_cases.py.
+// The node's side of test_process.py.
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>

@@ -146,6 +146,7 @@ static void launch_for_ever(struct actor *self, UNUSED struct message *message) 
 // cloudwu/skynet#2092, cloudwu/skynet#2095, cloudwu/skynet#1576
 //@ repeat 500
 //@ set stop_timeout 3600
+//@ slow
 CASE(abort_ends_the_node_during_launches) {
     enum { LOOPS = 16 };
     static struct actor launchers[LOOPS];

@@ -1,1 +1,1 @@
-"""The node and the clients of run_soak.py."""
+"""The node and the clients of test_soak.py."""

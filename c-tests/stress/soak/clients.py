@@ -1,13 +1,13 @@
 """A round of echo clients. All are connected at once, and each checks every byte that it gets."""
 
-from __future__ import annotations
-
 import random
 import selectors
 import socket
-import struct
 from collections import Counter
 from contextlib import ExitStack
+
+from testkit.loopback import reset_on_close
+from testkit.process import PATIENCE
 
 # How each client behaves, and how common that is.
 KINDS = {"plain": 50, "half-close": 25, "reset": 20, "reset at once": 4.7, "slow reader": 0.3}
@@ -15,9 +15,6 @@ LONGEST_MESSAGE = 4096
 # Linux buffers up to 4 MiB on the sender's side, so the longer of these back up in the node.
 LONGEST_SLOW_MESSAGE = 6 << 20
 SLOW_READ = 16 << 10
-# Only a hang should reach this.
-PATIENCE = 60.0
-RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
 class Client:
@@ -62,7 +59,7 @@ def run_clients(port: int, count: int, chance: random.Random) -> Counter[str]:
             if kind == "slow reader":
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * SLOW_READ)
             if kind.startswith("reset"):
-                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET_ON_CLOSE)
+                reset_on_close(connection)
             connection.connect(("127.0.0.1", port))
             if kind == "reset at once":
                 connection.close()

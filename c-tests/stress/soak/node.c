@@ -1,4 +1,4 @@
-// The node of run_soak.py. It takes orders on stdin, a byte each. A round runs all loads at once,
+// The node of test_soak.py. It takes orders on stdin, a byte each. A round runs all loads at once,
 // until every client has come and gone.
 #include "calls.h"
 #include "echo.h"

@@ -1,0 +1,5 @@
+"""What the tests and the benchmarks share."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
