@@ -30,6 +30,7 @@ SERVICE_PATHS = ("service/?", "scenarios/?", "built_in/?", "support/?", "support
 SETTINGS = {
     # Workers beyond the fourth take several messages a turn on the C core, even after a KILL.
     "dead_callees": {"thread": 4},
+    "bursts": {"lua_cpath": "./?.so"},
     "c_module": {"lua_cpath": "./?.so"},
     "loader": {"preload": "./support/preload.lua", "lua_cpath": "./luaclib/?.so;./more/?.so"},
 }

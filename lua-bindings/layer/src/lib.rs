@@ -24,4 +24,5 @@ mod names;
 mod pack;
 mod run;
 mod service;
+mod shrink;
 mod socket;

@@ -121,6 +121,8 @@ pub enum Slot {
     Protocols,
     /// The string "__pairs".
     PairsKey,
+    /// By task number, the coroutines that the collector must leave, and `false` for the others.
+    Threads,
     /// A weak table of the pool's coroutines that may be collected.
     SpareThreads,
     /// For each thread that is loading code, its list from `skynet.init`.

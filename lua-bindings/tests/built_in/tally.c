@@ -1,9 +1,10 @@
-// A Lua C module for c_module.lua. It links against nothing: the executable has Lua and the core.
+// A Lua C module for the scenarios here. It links against nothing: the executable has Lua and the core.
 
 #include <lauxlib.h>
 #include <lua.h>
 #include <string.h>
 
+#include "malloc_hook.h"
 #include "skynet.h"
 
 static int add(lua_State *L) {
@@ -48,10 +49,15 @@ static int copy(lua_State *L) {
     return 2;
 }
 
+static int allocated(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)malloc_used_memory());
+    return 1;
+}
+
 int luaopen_tally(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"new", new_tally},   {"add", add},   {"doubled", doubled},
-        {"address", address}, {"copy", copy}, {NULL, NULL},
+        {"new", new_tally},       {"add", add},   {"doubled", doubled}, {"address", address},
+        {"allocated", allocated}, {"copy", copy}, {NULL, NULL},
     };
     luaL_newlib(L, functions);
     luaL_newmetatable(L, "tally");

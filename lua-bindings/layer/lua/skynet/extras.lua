@@ -69,34 +69,20 @@ local function stack_of(thread)
 	return timer_origins[thread] or debug.traceback(thread)
 end
 
-local function find_waiting(matches)
-	for session, thread in pairs(tasks.waiting()) do
-		if matches(thread) then
-			return session, thread
-		end
-	end
-end
-
 function extras.task(which)
 	if which == nil then
-		local count = 0
-		for _ in pairs(tasks.waiting()) do
-			count = count + 1
-		end
-		return count
+		return tasks.count()
 	elseif which == "init" then
 		return tasks.starter() and debug.traceback(tasks.starter())
 	elseif type(which) == "number" then
-		local thread = tasks.waiting()[which]
+		local thread = tasks.waiting_for(which)
 		return thread and stack_of(thread) or "No session"
 	elseif type(which) == "table" then
 		for session, thread in pairs(tasks.waiting()) do
 			which[("%s session: %d"):format(thread, session)] = stack_of(thread)
 		end
 	else
-		return (find_waiting(function(thread)
-			return thread == which
-		end))
+		return tasks.session_of(which)
 	end
 end
 
@@ -119,12 +105,12 @@ end
 -- Takes a coroutine, or a pattern for what `tostring` gives of one.
 function extras.killthread(which)
 	if type(which) == "string" then
-		local _, found = find_waiting(function(thread)
-			return tostring(thread):find(which)
-		end)
-		which = found
-	end
-	if type(which) == "thread" then
+		for _, thread in pairs(tasks.waiting()) do
+			if tostring(thread):find(which) then
+				return tasks.kill(thread)
+			end
+		end
+	elseif type(which) == "thread" then
 		return tasks.kill(which)
 	end
 end

@@ -4,7 +4,33 @@ use crate::ffi::{self, Lua};
 use crate::run::{State, pool};
 
 pub extern "C" fn open(lua: Lua) -> i32 {
-    lua.push_library(&[&[(c"waiting", waiting), (c"starter", starter), (c"kill", kill)]])
+    lua.push_library(&[&[
+        (c"count", count),
+        (c"waiting", waiting),
+        (c"waiting_for", waiting_for),
+        (c"session_of", session_of),
+        (c"starter", starter),
+        (c"kill", kill),
+    ]])
+}
+
+extern "C" fn count(lua: Lua) -> i32 {
+    lua.push_integer(lua.service().tasks.with(|tasks| tasks.waiting()));
+    1
+}
+
+/// The coroutine that waits for a session.
+extern "C" fn waiting_for(lua: Lua) -> i32 {
+    let session = i32::try_from(lua.integer(1)).ok();
+    let task = lua.service().tasks.with(|tasks| tasks.waiting_for(session?));
+    task.inspect(|&id| pool::push_thread(lua, id)).is_some().into()
+}
+
+extern "C" fn session_of(lua: Lua) -> i32 {
+    let thread = lua.thread(1);
+    let session = lua.service().tasks.with(|tasks| tasks.session_of(tasks.parked_in(thread?)?));
+    session.map_or_else(|| lua.push_nil(), |session| lua.push_integer(session));
+    1
 }
 
 /// A table of the waiting coroutines, by session.
@@ -28,13 +54,8 @@ extern "C" fn starter(lua: Lua) -> i32 {
 extern "C" fn kill(lua: Lua) -> i32 {
     lua.check_type(1, ffi::THREAD);
     let (service, thread) = (lua.service(), lua.thread(1));
-    let victim = service.tasks.with(|tasks| {
-        let victim = tasks.parked_in(thread?)?;
-        (service.current.get() != Some(victim)).then(|| {
-            tasks.cancel_fork(victim);
-            victim
-        })
-    });
+    let victim = service.tasks.with(|tasks| tasks.parked_in(thread?));
+    let victim = victim.filter(|&id| service.current.get() != Some(id));
     lua.set_top(1);
     victim.inspect(|&id| pool::discard(lua, id)).is_some().into()
 }

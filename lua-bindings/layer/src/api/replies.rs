@@ -14,10 +14,11 @@ pub const FUNCTIONS: &[(&CStr, Function)] = &[
 ];
 
 // The upvalues of a function from `skynet.response`.
-/// Its key among the deferred requests, or false once it has been used.
+/// With `SOURCE`, its key among the deferred requests. False once it has been used.
 const SERIAL: i32 = 1;
 /// Nil means `skynet.pack`.
 const PACKER: i32 = 2;
+const SOURCE: i32 = 3;
 
 #[inline(always)]
 fn answer(lua: Lua, body: Body) -> Option<bool> {
@@ -74,11 +75,15 @@ extern "C" fn response(lua: Lua) -> i32 {
     lua.push_integer(service.tasks.with(|tasks| tasks.new_serial()));
     let serial = lua.integer(-1);
     lua.insert(1);
-    lua.push_closure(respond, 2);
+    let request = service.current.get().and_then(|id| service.tasks.with(|tasks| tasks[id].request));
+    lua.push_integer(request.map_or(0, |request| request.source));
+    lua.push_closure(respond, 3);
     match service.take_request() {
         None => lua.fail("no session"),
         Some(Request { session: 0, .. }) => lua.push_function(do_nothing),
-        Some(request) => _ = service.tasks.with(|tasks| tasks.deferred.insert(serial, request)),
+        Some(request) => {
+            _ = service.tasks.with(|tasks| tasks.deferred.insert((request.source, serial), request))
+        }
     }
     1
 }
@@ -87,9 +92,13 @@ extern "C" fn do_nothing(_: Lua) -> i32 {
     0
 }
 
+fn deferred_key(lua: Lua) -> (u32, i64) {
+    (lua.integer(upvalue(SOURCE)) as u32, lua.integer(upvalue(SERIAL)))
+}
+
 fn pending_request(lua: Lua) -> Option<Request> {
-    let serial = lua.integer(upvalue(SERIAL));
-    lua.service().tasks.with(|tasks| tasks.deferred.get(&serial).copied())
+    let key = deferred_key(lua);
+    lua.service().tasks.with(|tasks| tasks.deferred.get(&key).copied())
 }
 
 extern "C" fn respond(lua: Lua) -> i32 {
@@ -128,8 +137,8 @@ extern "C" fn respond_packed(lua: Lua, _: i32, _: isize) -> i32 {
 }
 
 fn use_up(lua: Lua, delivered: bool) -> i32 {
-    let serial = lua.integer(upvalue(SERIAL));
-    lua.service().tasks.with(|tasks| tasks.deferred.remove(&serial));
+    let key = deferred_key(lua);
+    lua.service().tasks.with(|tasks| tasks.deferred.remove(&key));
     lua.push_bool(false);
     lua.replace(upvalue(SERIAL));
     lua.push_bool(delivered);

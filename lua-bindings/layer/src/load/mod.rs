@@ -8,7 +8,7 @@ pub mod search;
 use crate::api;
 use crate::ffi::{self, Lua, REGISTRY, mebibytes, setting};
 use crate::run::ending::{self, Cause};
-use crate::run::traceback;
+use crate::run::{pool, traceback};
 use crate::service::{Service, Slot};
 
 /// Lua's own and ours. A table of this size is not rebuilt again and again as the libraries fill it.
@@ -67,6 +67,7 @@ fn prepare_state(lua: Lua) {
     Slot::reserve_all(lua);
     lua.push_text(c"__pairs");
     Slot::PairsKey.set(lua);
+    pool::install(lua);
     lua.push_bool(true);
     lua.set(REGISTRY, c"LUA_NOENV");
     // Where C modules that are written for skynet look for it.

@@ -9,11 +9,22 @@ use crate::socket;
 
 #[inline(always)]
 pub fn receive(service: &Service, message: Message) {
-    match service.main.get() {
-        Some(main) if service.has_callback.get() => call_callback(main, message),
-        Some(main) => deliver(main, message),
-        None => {}
+    let Some(main) = service.main.get() else { return };
+    if service.has_callback.get() {
+        call_callback(main, message)
+    } else {
+        deliver(main, message)
     }
+    if pool::is_mostly_idle(main) {
+        trim_pool(main);
+    }
+}
+
+#[cold]
+fn trim_pool(main: Lua) {
+    pool::trim(main);
+    // A finalizer may have forked meanwhile.
+    run_ready(main, None);
 }
 
 #[cold]
@@ -36,7 +47,7 @@ fn call_callback(main: Lua, message: Message) {
 pub fn deliver(host: Lua, message: Message) {
     let service = host.service();
     service.message.set(message);
-    let mut next = match message.kind {
+    let first = match message.kind {
         PTYPE_RESPONSE => match service.tasks.with(|tasks| tasks.claim(message.session)) {
             Claim::Task(id) => Some((id, Some(Wake::Reply))),
             Claim::Abandoned => None,
@@ -52,6 +63,12 @@ pub fn deliver(host: Lua, message: Message) {
         PTYPE_SOCKET if socket::absorb(service, message.data.bytes()) => None,
         _ => begin(host, Some(Request { session: message.session, source: message.source })),
     };
+    run_ready(host, first);
+}
+
+#[inline(always)]
+fn run_ready(host: Lua, mut next: Option<(TaskId, Option<Wake>)>) {
+    let service = host.service();
     while !service.exited.get()
         && let Some((id, wake)) = next.take().or_else(|| service.tasks.with(|tasks| tasks.next_ready()))
     {

@@ -69,7 +69,7 @@ fn release_peers(service: &Service) {
     let (requests, mut callees) = service.tasks.with(|tasks| {
         let ids: Vec<_> = tasks.ids().collect();
         let requests: Vec<_> = ids.into_iter().filter_map(|id| tasks.take_request(id)).collect();
-        let handles = tasks.calls().filter_map(|(_, callee)| match callee {
+        let handles = tasks.calls().filter_map(|(callee, _)| match callee {
             Token::Integer(handle) => Some(handle as u32),
             _ => None,
         });

@@ -2,16 +2,23 @@
 //! Nothing here calls Lua.
 
 use super::Token;
+use super::pool::KEPT;
 use crate::ffi::{Context, Lua};
+use crate::shrink::{SMALL_CAPACITY, shrink_map};
 use foldhash::HashMap;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
+/// It holds until the current message is done: [`Tasks::compact`] renumbers the tasks.
 #[derive(Clone, Copy, PartialEq)]
 pub struct TaskId(NonZeroU32);
 
 impl TaskId {
+    fn at(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
     /// From 1.
     pub fn number(self) -> u32 {
         self.0.get()
@@ -40,12 +47,20 @@ pub enum Wait {
 pub enum State {
     /// In the pool, ahead of this one.
     Idle(Option<TaskId>),
-    Forked,
+    /// The serial number tells its place in the queue from that of a fork that was killed.
+    Forked(i64),
     Running,
     Waiting {
         session: i32,
         wait: Wait,
     },
+}
+
+impl State {
+    /// Whether [`Tasks::compact`] keeps a task in this state.
+    pub fn keeps_slot(self, id: TaskId) -> bool {
+        id.number() <= KEPT || !matches!(self, Self::Idle(_))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,8 +74,6 @@ pub enum Wake {
 pub struct Task {
     /// `None` once it has been thrown away. Changed through [`Tasks::set_thread`].
     pub thread: Option<Lua>,
-    /// The registry key that keeps the coroutine alive.
-    pub anchor: i32,
     pub state: State,
     /// The message that started it.
     pub request: Option<Request>,
@@ -82,21 +95,28 @@ pub struct Tasks {
     all: Vec<Task>,
     first_idle: Option<TaskId>,
     last_session: i32,
+    waiting: u32,
     /// The sessions that a message will answer. Most services have one at a time, which skips the map.
     only_session: Option<(i32, TaskId)>,
     /// One of the three queues may have something.
     has_ready: bool,
+    /// `calls_by_callee` is being kept up.
+    indexes_calls: bool,
     sessions: HashMap<i32, TaskId>,
     sleepers: HashMap<Token, TaskId>,
     wakeups: VecDeque<Token>,
     failed_sessions: VecDeque<i32>,
-    forks: VecDeque<TaskId>,
-    /// Requests that `skynet.response` has taken over, by serial number.
-    pub deferred: BTreeMap<i64, Request>,
+    forks: VecDeque<(TaskId, i64)>,
+    /// The callee and the session of each call. Only a service with many tasks that has lost a peer
+    /// pays for it.
+    calls_by_callee: BTreeSet<(Token, i32)>,
+    /// Requests that `skynet.response` has taken over, by source and serial number.
+    pub deferred: BTreeMap<(u32, i64), Request>,
     last_serial: i64,
     /// The task that runs the start function, until that returns.
     pub starter: Option<TaskId>,
     by_thread: HashMap<Lua, TaskId>,
+    last_sample: u32,
 }
 
 impl Index<TaskId> for Tasks {
@@ -116,17 +136,56 @@ impl IndexMut<TaskId> for Tasks {
 }
 
 impl Tasks {
-    pub fn add(&mut self, anchor: i32) -> TaskId {
-        let id = TaskId(NonZeroU32::MIN.saturating_add(self.all.len() as u32));
+    pub fn slots(&self) -> u32 {
+        self.all.len() as u32
+    }
+
+    pub fn waiting(&self) -> u32 {
+        self.waiting
+    }
+
+    pub fn add(&mut self) -> TaskId {
+        let id = TaskId::at(self.all.len());
         self.all.push(Task {
             thread: None,
-            anchor,
             state: State::Idle(None),
             request: None,
             owes_reply: false,
             socket: 0,
         });
         id
+    }
+
+    /// A different task each time, spread evenly over the slots.
+    pub fn sample(&mut self) -> TaskId {
+        /// 2^32 divided by the golden ratio, as in Fibonacci hashing.
+        const STRIDE: u32 = 0x9e37_79b9;
+        self.last_sample = self.last_sample.wrapping_add(STRIDE);
+        TaskId::at(((u64::from(self.last_sample) * u64::from(self.slots())) >> u32::BITS) as usize)
+    }
+
+    /// Drops the slots of the idle spares, and numbers the other tasks again in the same order.
+    pub fn compact(&mut self) {
+        let kept: Vec<_> = self.ids().filter(|&id| self[id].state.keeps_slot(id)).collect();
+        // An abandoned session or a killed fork may name any task: the task's state tells them apart.
+        let renumber = |id: &mut TaskId| {
+            *id = TaskId::at(kept.binary_search_by_key(&id.number(), |kept| kept.number()).unwrap_or(0));
+        };
+        let mut old_ids = (0..).map(TaskId::at);
+        self.all.retain(|task| old_ids.next().is_some_and(|id| task.state.keeps_slot(id)));
+        self.all.shrink_to_fit();
+        self.sleepers.shrink_to_fit();
+        self.sessions.values_mut().chain(self.sleepers.values_mut()).for_each(renumber);
+        self.only_session.iter_mut().map(|(_, id)| id).chain(&mut self.starter).for_each(renumber);
+        self.forks.iter_mut().map(|(id, _)| id).for_each(renumber);
+
+        (self.first_idle, self.by_thread) = (None, HashMap::default());
+        for (index, task) in self.all.iter_mut().enumerate().rev() {
+            self.by_thread.extend(task.thread.map(|thread| (thread, TaskId::at(index))));
+            if let State::Idle(next) = &mut task.state {
+                *next = self.first_idle.replace(TaskId::at(index));
+            }
+        }
     }
 
     /// Returns the coroutine that the task had.
@@ -142,14 +201,34 @@ impl Tasks {
 
     /// The task with this coroutine, if it is waiting or has yet to start.
     pub fn parked_in(&self, thread: Lua) -> Option<TaskId> {
-        let is_parked = |&id: &TaskId| matches!(self[id].state, State::Forked | State::Waiting { .. });
+        let is_parked = |&id: &TaskId| matches!(self[id].state, State::Forked(_) | State::Waiting { .. });
         self.by_thread.get(&thread).copied().filter(is_parked)
+    }
+
+    /// The session that a task waits for.
+    #[inline(always)]
+    pub fn session_of(&self, id: TaskId) -> Option<i32> {
+        match self[id].state {
+            State::Waiting { session, .. } => Some(session),
+            _ => None,
+        }
+    }
+
+    /// The task that waits for a session. No message answers a `skynet.wait`, so those are searched.
+    pub fn waiting_for(&self, session: i32) -> Option<TaskId> {
+        let mut candidates = self.filed_under(session).into_iter().chain(self.sleepers.values().copied());
+        candidates.find(|&id| self.session_of(id) == Some(session))
+    }
+
+    fn filed_under(&self, session: i32) -> Option<TaskId> {
+        let only = self.only_session.filter(|&(only, _)| only == session).map(|(_, id)| id);
+        only.or_else(|| self.sessions.get(&session).copied())
     }
 
     /// The task after `id`, or the first.
     pub fn after(&self, id: Option<TaskId>) -> Option<TaskId> {
         let passed = id.map_or(0, TaskId::number);
-        ((passed as usize) < self.all.len()).then(|| TaskId(NonZeroU32::MIN.saturating_add(passed)))
+        (passed < self.slots()).then(|| TaskId::at(passed as usize))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = TaskId> {
@@ -219,8 +298,11 @@ impl Tasks {
     pub fn wait(&mut self, id: TaskId, session: i32, wait: Wait) {
         self.stop_waiting(id);
         self[id].state = State::Waiting { session, wait };
-        if let Wait::Sleep(token) | Wait::Wakeup(token) = wait {
-            self.sleepers.insert(token, id);
+        self.waiting += 1;
+        match wait {
+            Wait::Sleep(token) | Wait::Wakeup(token) => _ = self.sleepers.insert(token, id),
+            Wait::Call(callee) if self.indexes_calls => _ = self.calls_by_callee.insert((callee, session)),
+            _ => {}
         }
         match (wait, self.only_session) {
             (Wait::Wakeup(_), _) => {}
@@ -233,8 +315,12 @@ impl Tasks {
     #[inline(always)]
     pub fn stop_waiting(&mut self, id: TaskId) {
         let state = std::mem::replace(&mut self[id].state, State::Running);
-        if let State::Waiting { wait: Wait::Sleep(token) | Wait::Wakeup(token), .. } = state {
-            self.sleepers.remove(&token);
+        let State::Waiting { session, wait } = state else { return };
+        self.waiting -= 1;
+        match wait {
+            Wait::Sleep(token) | Wait::Wakeup(token) => _ = self.sleepers.remove(&token),
+            Wait::Call(callee) if self.indexes_calls => _ = self.calls_by_callee.remove(&(callee, session)),
+            _ => {}
         }
     }
 
@@ -242,25 +328,22 @@ impl Tasks {
     #[inline(always)]
     pub fn claim(&mut self, session: i32) -> Claim {
         let only = self.only_session.take_if(|(only, _)| *only == session);
-        match only.map(|(_, id)| id).or_else(|| self.sessions.remove(&session)) {
-            Some(id) if matches!(self[id].state, State::Waiting { session: its, .. } if its == session) => {
-                Claim::Task(id)
-            }
+        let filed = only.map(|(_, id)| id).or_else(|| {
+            shrink_map(&mut self.sessions);
+            self.sessions.remove(&session)
+        });
+        match filed {
+            Some(id) if self.session_of(id) == Some(session) => Claim::Task(id),
             Some(_) => Claim::Abandoned,
             None => Claim::Unknown,
         }
     }
 
     pub fn fork(&mut self, id: TaskId) {
-        self[id].state = State::Forked;
-        self.forks.push_back(id);
+        let serial = self.new_serial();
+        self[id].state = State::Forked(serial);
+        self.forks.push_back((id, serial));
         self.has_ready = true;
-    }
-
-    pub fn cancel_fork(&mut self, id: TaskId) {
-        if self[id].state == State::Forked {
-            self.forks.iter().position(|&fork| fork == id).and_then(|place| self.forks.remove(place));
-        }
     }
 
     /// False if nobody waits on the token.
@@ -275,8 +358,7 @@ impl Tasks {
 
     /// Fails the call that has this session. A timer's session is left alone.
     pub fn fail_call(&mut self, session: i32) {
-        let only = self.only_session.filter(|&(only, _)| only == session).map(|(_, id)| id);
-        let Some(id) = only.or_else(|| self.sessions.get(&session).copied()) else { return };
+        let Some(id) = self.filed_under(session) else { return };
         if !matches!(self[id].state, State::Waiting { session: its, wait: Wait::Timeout | Wait::Sleep(_) } if its == session)
         {
             self.failed_sessions.push_back(session);
@@ -284,19 +366,29 @@ impl Tasks {
         }
     }
 
-    /// The session and the callee of each call in flight.
-    pub fn calls(&self) -> impl Iterator<Item = (i32, Token)> {
+    /// The callee and the session of each call in flight.
+    pub fn calls(&self) -> impl Iterator<Item = (Token, i32)> {
         self.all.iter().filter_map(|task| match task.state {
-            State::Waiting { session, wait: Wait::Call(callee) } => Some((session, callee)),
+            State::Waiting { session, wait: Wait::Call(callee) } => Some((callee, session)),
             _ => None,
         })
     }
 
     /// A service is gone: calls to it fail, and its requests need no reply.
     pub fn forget_service(&mut self, gone: Token) {
-        self.deferred.retain(|_, request| Token::Integer(request.source.into()) != gone);
-        let calls: Vec<_> = self.calls().filter(|&(_, callee)| callee == gone).collect();
-        calls.into_iter().for_each(|(session, _)| self.fail_call(session));
+        if let Token::Integer(handle) = gone
+            && let Ok(source) = u32::try_from(handle)
+        {
+            self.deferred.extract_if((source, i64::MIN)..=(source, i64::MAX), |_, _| true).for_each(drop);
+        }
+        if !self.indexes_calls {
+            self.calls_by_callee = self.calls().collect();
+        }
+        let its_calls = (gone, i32::MIN)..=(gone, i32::MAX);
+        let failed: Vec<_> = self.calls_by_callee.extract_if(its_calls, |_| true).collect();
+        failed.into_iter().for_each(|(_, session)| self.fail_call(session));
+        // With so few tasks, making the index for each loss costs less than keeping it up.
+        self.indexes_calls = self.slots() > KEPT;
     }
 
     /// In skynet's order: wakeups, then failed calls, then forks.
@@ -316,7 +408,15 @@ impl Tasks {
                 return Some((id, Some(Wake::Failure)));
             }
         }
-        self.has_ready = !self.forks.is_empty();
-        self.forks.pop_front().map(|id| (id, None))
+        while let Some((id, serial)) = self.forks.pop_front() {
+            if self[id].state == State::Forked(serial) {
+                return Some((id, None));
+            }
+        }
+        self.has_ready = false;
+        self.wakeups.shrink_to(SMALL_CAPACITY);
+        self.failed_sessions.shrink_to(SMALL_CAPACITY);
+        self.forks.shrink_to(SMALL_CAPACITY);
+        None
     }
 }

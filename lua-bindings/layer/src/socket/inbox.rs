@@ -1,7 +1,12 @@
 //! A connection's unread bytes, and what its reader is waiting for.
 
-use crate::run::{TaskId, Token};
+use crate::ffi::Lua;
+use crate::run::Token;
+use crate::shrink::is_sparse;
 use memchr::memmem;
+
+/// A buffer up to this size is not shrunk: twice what a socket takes in before it is paused.
+const SMALL_BUFFER: usize = 256 << 10;
 
 pub enum Want {
     /// The next data, which is left unread.
@@ -24,8 +29,8 @@ pub struct Inbox {
     consumed: usize,
     /// A blocked reader, until it runs again.
     pub reader: Option<(Token, Want)>,
-    /// The task that it runs in.
-    pub reading_task: Option<TaskId>,
+    /// The coroutine of the task that it runs in.
+    pub reading_task: Option<Lua>,
     /// No more data will come.
     pub ended: bool,
     pub paused: bool,
@@ -82,6 +87,10 @@ impl Inbox {
         }
         let taken = self.bytes[self.consumed..][..len].to_vec();
         self.consumed += len + skipped;
+        if is_sparse(self.len(), self.bytes.capacity(), SMALL_BUFFER) {
+            self.bytes = self.take_all();
+            self.bytes.shrink_to_fit();
+        }
         Some(taken)
     }
 

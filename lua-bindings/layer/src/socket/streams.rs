@@ -6,6 +6,7 @@ use crate::ffi::Lua;
 use crate::ffi::socket::{DATA, Event, skynet_socket_close, skynet_socket_pause, skynet_socket_start};
 use crate::run::{TaskId, Token};
 use crate::service::Service;
+use crate::shrink::shrink_map;
 
 /// As in skynet: with more than this unread and unwanted, the socket is paused.
 const PAUSE_ABOVE: usize = 128 << 10;
@@ -94,15 +95,17 @@ fn drop_if_detached(service: &Service, id: i32) {
     service.inboxes.with(|inboxes| {
         if inboxes.get(&id).is_some_and(|inbox| inbox.detached && inbox.reader.is_none()) {
             inboxes.remove(&id);
+            shrink_map(inboxes);
         }
     });
 }
 
 /// For a task that is being killed.
 pub fn forget_reader(service: &Service, task: TaskId) {
-    let id = service.tasks.with(|tasks| std::mem::take(&mut tasks[task].socket));
+    let (id, thread) =
+        service.tasks.with(|tasks| (std::mem::take(&mut tasks[task].socket), tasks[task].thread));
     service.inboxes.with(|inboxes| {
-        if let Some(inbox) = inboxes.get_mut(&id).filter(|inbox| inbox.reading_task == Some(task)) {
+        if let Some(inbox) = inboxes.get_mut(&id).filter(|inbox| inbox.reading_task == thread) {
             inbox.reader = None;
         }
     });
@@ -174,8 +177,8 @@ fn receive(lua: Lua, make_want: impl Fn() -> Want + Copy) -> i32 {
             service.context.log(format!("Resume socket ({id})"));
             skynet_socket_start(service.context, id);
         }
-        (inbox.reader, inbox.reading_task) = (Some((token, make_want())), Some(task));
-        service.tasks.with(|tasks| tasks[task].socket = id);
+        inbox.reader = Some((token, make_want()));
+        service.tasks.with(|tasks| (tasks[task].socket, inbox.reading_task) = (id, tasks[task].thread));
         true
     });
     if is_only_reader != Some(true) {
