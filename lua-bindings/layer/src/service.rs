@@ -125,6 +125,8 @@ pub enum Slot {
     Threads,
     /// A weak table of the pool's coroutines that may be collected.
     SpareThreads,
+    /// For a task's coroutine, the one that is blocked inside it; for that one, the next; and so on.
+    BlockedThreads,
     /// For each thread that is loading code, its list from `skynet.init`.
     InitLists,
     Callback,

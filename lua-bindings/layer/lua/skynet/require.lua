@@ -40,12 +40,17 @@ return function(name, init_lists)
 
 	local open, origin = find(name)
 	local outer_inits, inits = init_lists[thread], {}
-	loads[name], init_lists[thread] = { thread }, inits
+	-- Closed also if the coroutine is killed while the module is blocked.
+	local load <close> = setmetatable({ thread }, {
+		__close = function(waiters)
+			loads[name], init_lists[thread] = nil, outer_inits
+			for index = 2, #waiters do
+				skynet.wakeup(waiters[index])
+			end
+		end,
+	})
+	loads[name], init_lists[thread] = load, inits
 	local ok, problem = xpcall(run, debug.traceback, name, open, origin, inits)
-	for index = 2, #loads[name] do
-		skynet.wakeup(loads[name][index])
-	end
-	loads[name], init_lists[thread] = nil, outer_inits
 	if not ok then
 		error(problem, 0)
 	end

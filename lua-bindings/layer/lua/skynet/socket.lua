@@ -53,6 +53,16 @@ local function forget(id)
 	streams.detach(id)
 end
 
+-- Closes a new socket whose coroutine ends before it can return the id, which nobody else knows.
+local Unclaimed = {}
+
+function Unclaimed:__close()
+	if records[self.id] then
+		driver.close(self.id)
+		forget(self.id)
+	end
+end
+
 local DATA, CONNECT, CLOSE, ACCEPT, ERROR, UDP, WARNING = 1, 2, 3, 4, 5, 6, 7
 
 -- Each takes the socket's record, if it has one, and the event's fields.
@@ -152,12 +162,19 @@ local function adopt(id, on_accept)
 	return nil, record.reason
 end
 
+local function adopt_new(id)
+	local unclaimed <close> = setmetatable({ id = id }, Unclaimed)
+	local adopted, reason = adopt(id)
+	unclaimed.id = nil
+	return adopted, reason
+end
+
 function socket.open(host, port)
-	return adopt(driver.connect(host, port))
+	return adopt_new(driver.connect(host, port))
 end
 
 function socket.bind(descriptor)
-	return adopt(driver.bind(descriptor))
+	return adopt_new(driver.bind(descriptor))
 end
 
 function socket.stdin()
@@ -173,7 +190,9 @@ function socket.listen(host, port, backlog)
 	local id = driver.listen(host, port, backlog)
 	local record = { state = "opening", is_listener = true }
 	records[id] = record
+	local unclaimed <close> = setmetatable({ id = id }, Unclaimed)
 	await_change(record)
+	unclaimed.id = nil
 	return id, record.address, record.port
 end
 
@@ -192,15 +211,22 @@ function socket.shutdown(id)
 	end
 end
 
+-- Finishes a close, also if its coroutine is killed while it waits.
+local Closing = {}
+
+function Closing:__close()
+	change_state(self.id, self.record, "ended")
+	forget(self.id)
+end
+
 function socket.close(id)
 	local record = records[id]
 	if record then
 		driver.close(id)
+		local _ <close> = setmetatable({ id = id, record = record }, Closing)
 		if record.state == "open" then
 			await_change(record)
 		end
-		change_state(id, record, "ended")
-		forget(id)
 	end
 end
 

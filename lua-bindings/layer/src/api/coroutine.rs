@@ -1,6 +1,8 @@
-//! `coroutine.resume`, `wrap` and `close`, which replace Lua's so that SIGNAL finds what they run.
+//! `coroutine.resume`, `wrap` and `close`, which replace Lua's so that SIGNAL finds what they run,
+//! and so that the tasks know what becomes of their coroutines.
 
 use crate::ffi::{self, Lua, Resumed, upvalue};
+use crate::run::{abandon, pool};
 
 pub fn install(lua: Lua) {
     lua.get_global(c"coroutine");
@@ -15,8 +17,9 @@ fn check_thread(lua: Lua, index: i32) -> Lua {
     })
 }
 
-/// Resumes with the top `arguments` values. Pushes the results and counts them, or pushes the error.
-fn transfer(lua: Lua, thread: Lua, arguments: i32) -> Option<i32> {
+/// Resumes `thread`, which is at `index`, with the top `arguments` values. Pushes the results and
+/// counts them, or pushes the error.
+fn transfer(lua: Lua, thread: Lua, index: i32, arguments: i32) -> Option<i32> {
     if !thread.try_reserve(arguments) {
         lua.push_text(c"too many arguments to resume");
         return None;
@@ -32,11 +35,19 @@ fn transfer(lua: Lua, thread: Lua, arguments: i32) -> Option<i32> {
         return None;
     }
     thread.move_to(lua, results);
+    if results == 1 && lua.type_of(-1) == ffi::STRING && lua.string(-1) == abandon::SUSPEND.to_bytes() {
+        abandon::note_blocked(lua, index);
+    }
     Some(results)
 }
 
 extern "C" fn resume(lua: Lua) -> i32 {
-    let results = transfer(lua, check_thread(lua, 1), lua.top() - 1);
+    let thread = check_thread(lua, 1);
+    let results = transfer(lua, thread, 1, lua.top() - 1);
+    // If it was a task's, that task has ended.
+    if !thread.has_yielded() && !thread.is_active() && lua.try_reserve(ffi::ROOM_OF_A_FUNCTION) {
+        pool::kill(lua, thread);
+    }
     lua.push_bool(results.is_some());
     lua.insert(2);
     lua.top() - 1
@@ -53,7 +64,7 @@ extern "C" fn wrap(lua: Lua) -> i32 {
 
 extern "C" fn resume_wrapped(lua: Lua) -> i32 {
     let thread = check_thread(lua, upvalue(1));
-    transfer(lua, thread, lua.top()).unwrap_or_else(|| {
+    transfer(lua, thread, upvalue(1), lua.top()).unwrap_or_else(|| {
         if thread.has_failed() && !thread.close(lua) {
             thread.move_to(lua, 1);
         }
@@ -73,11 +84,13 @@ extern "C" fn close(lua: Lua) -> i32 {
             "cannot close a normal coroutine"
         });
     }
+    // First, so that its variables cannot wake or kill it while they close.
+    let task = pool::stop(lua, thread);
     let closed = thread.close(lua);
     lua.push_bool(closed);
-    if closed {
-        return 1;
+    if !closed {
+        thread.move_to(lua, 1);
     }
-    thread.move_to(lua, 1);
-    2
+    task.inspect(|&id| pool::discard(lua, id));
+    1 + i32::from(!closed)
 }

@@ -53,9 +53,6 @@ extern "C" fn starter(lua: Lua) -> i32 {
 /// Ends a coroutine that is waiting or has yet to start, and returns it.
 extern "C" fn kill(lua: Lua) -> i32 {
     lua.check_type(1, ffi::THREAD);
-    let (service, thread) = (lua.service(), lua.thread(1));
-    let victim = service.tasks.with(|tasks| tasks.parked_in(thread?));
-    let victim = victim.filter(|&id| service.current.get() != Some(id));
     lua.set_top(1);
-    victim.inspect(|&id| pool::discard(lua, id)).is_some().into()
+    lua.thread(1).is_some_and(|thread| pool::kill(lua, thread)).into()
 }

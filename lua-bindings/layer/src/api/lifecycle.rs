@@ -56,8 +56,7 @@ extern "C" fn report_start(lua: Lua, status: i32, _: isize) -> i32 {
     if ffi::succeeded(status) {
         ending::report_success(service);
     } else {
-        service.context.log([b"init service failed: ", lua.string(-1)].concat());
-        ending::exit(lua, Cause::FailedStart);
+        ending::fail_start(lua, b"init service failed: ", lua.string(-1));
     }
     0
 }

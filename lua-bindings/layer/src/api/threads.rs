@@ -1,7 +1,7 @@
 //! Forks, timers, and waiting to be woken.
 
 use crate::ffi::{self, Continuation, Function, Lua};
-use crate::run::{TaskId, Token, Wait, Wake, pool};
+use crate::run::{TaskId, Token, Wait, Wake, abandon, pool};
 use std::ffi::CStr;
 
 pub const FUNCTIONS: &[(&CStr, Function)] = &[
@@ -17,7 +17,10 @@ pub const FUNCTIONS: &[(&CStr, Function)] = &[
 #[inline(always)]
 pub fn blocking_task(lua: Lua) -> TaskId {
     match lua.service().current.get() {
-        Some(task) if lua.can_yield() => task,
+        Some(task) if lua.can_yield() => {
+            abandon::end_stray_wait(lua, task);
+            task
+        }
         Some(_) => lua.fail("attempt to yield across a C-call boundary"),
         None => {
             lua.fail("attempt to yield from outside a coroutine; block only after skynet.start has begun")
@@ -32,16 +35,17 @@ pub fn suspend(lua: Lua, then: Continuation) -> i32 {
     if service.current.get().is_some_and(|id| service.tasks.with(|tasks| tasks[id].thread == Some(lua))) {
         return lua.yield_then(0, 0, then);
     }
-    // Coroutine libraries that are written for skynet know by this word to pass the yield on.
-    lua.push_text(c"SUSPEND");
+    lua.push_text(abandon::SUSPEND);
     lua.yield_then(1, 0, then)
 }
 
 #[inline(always)]
 pub fn take_wake(lua: Lua) -> Wake {
-    lua.service().wake.take().unwrap_or_else(|| {
+    let Some(wake) = lua.service().wake.take() else {
         lua.fail("a coroutine that skynet had blocked was resumed by other code; use skynet.coroutine")
-    })
+    };
+    abandon::note_resumed(lua);
+    wake
 }
 
 /// Gives a task the top `count` values, a function and its arguments, and pushes its coroutine.

@@ -7,8 +7,7 @@ pub mod search;
 
 use crate::api;
 use crate::ffi::{self, Lua, REGISTRY, mebibytes, setting};
-use crate::run::ending::{self, Cause};
-use crate::run::{pool, traceback};
+use crate::run::{ending, pool, traceback};
 use crate::service::{Service, Slot};
 
 /// Lua's own and ours. A table of this size is not rebuilt again and again as the libraries fill it.
@@ -24,9 +23,8 @@ pub fn boot(service: &Service) {
     main.push_function(traceback);
     main.push_function(run_script);
     // `skynet.exit` leaves the main chunk by raising.
-    if !main.while_running(|| main.try_call(0, 0, 1)) && !service.exited.get() {
-        service.context.log([b"lua loader error : ", main.string(-1)].concat());
-        ending::exit(main, Cause::FailedStart);
+    if !main.while_running(|| main.try_call(0, 0, 1)) {
+        ending::fail_start(main, b"lua loader error : ", main.string(-1));
     }
     main.set_top(0);
     if let Some(limit) = service.wanted_limit.get() {

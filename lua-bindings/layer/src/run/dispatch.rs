@@ -2,7 +2,7 @@
 
 use super::serve::serve;
 use super::tasks::Claim;
-use super::{Request, State, TaskId, Token, Wake, pool};
+use super::{Request, State, TaskId, Token, Wake, abandon, pool};
 use crate::ffi::{self, Lua, Message, PTYPE_ERROR, PTYPE_RESPONSE, PTYPE_SOCKET, Resumed};
 use crate::service::{Service, Slot};
 use crate::socket;
@@ -108,6 +108,7 @@ fn run(host: Lua, id: TaskId, wake: Option<Wake>) {
             if results > 0 {
                 thread.set_top(0);
             }
+            abandon::end_stray_wait(host, id);
             pool::give_back(host, id);
         }
         Resumed::Yielded(0)

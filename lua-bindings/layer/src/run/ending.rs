@@ -16,6 +16,15 @@ pub fn report_failure(handle: u32) {
     Context::NOBODY.send(handle, LAUNCHER, PTYPE_TEXT, 0, Body::Lent(b"ERROR"));
 }
 
+/// Logs why and exits, unless the service has exited already.
+pub fn fail_start(lua: Lua, stage: &[u8], problem: &[u8]) {
+    let service = lua.service();
+    if !service.exited.get() {
+        service.context.log([stage, problem].concat());
+        exit(lua, Cause::FailedStart);
+    }
+}
+
 pub enum Cause {
     Asked,
     FailedStart,

@@ -1,5 +1,6 @@
 //! Running a service's coroutines: one for each request, timer and fork.
 
+pub mod abandon;
 mod dispatch;
 pub mod ending;
 pub mod pool;

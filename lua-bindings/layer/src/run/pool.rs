@@ -1,9 +1,8 @@
 //! The coroutine pool. A coroutine whose function has returned is empty, and takes another.
 
-use super::TaskId;
+use super::{TaskId, abandon, ending};
 use crate::ffi::{self, Lua};
 use crate::service::Slot;
-use crate::socket;
 
 /// This many are kept for good. The collector may take the others while they are idle, so a burst
 /// leaves nothing behind. Guessed: most services never need more.
@@ -36,22 +35,33 @@ pub fn give_back(lua: Lua, id: TaskId) {
 }
 
 /// Closes a task's variables and drops its coroutine, which Lua code may hold and expect to stay dead.
-/// A call that it was serving fails.
+/// A call that it was serving fails, and so does the service's start.
 pub fn discard(lua: Lua, id: TaskId) {
     let service = lua.service();
-    socket::forget_reader(service, id);
-    let (request, thread) = service.tasks.with(|tasks| {
-        tasks.stop_waiting(id);
-        (tasks.take_request(id), tasks.set_thread(id, None))
-    });
-    request.map(|request| service.refuse(request));
-    if let Some(failed) = thread.filter(|thread| !thread.close(lua)) {
-        // With its error left there, it would look suspended.
-        failed.set_top(0);
+    service.tasks.with(|tasks| tasks.take_request(id)).map(|request| service.refuse(request));
+    abandon::end_wait(lua, id);
+    if let Some(thread) = service.tasks.with(|tasks| tasks.set_thread(id, None)) {
+        abandon::close(lua, thread);
     }
     lua.push_bool(false);
     set_anchor(lua, id);
     give_back(lua, id);
+    if service.tasks.with(|tasks| tasks.starter.take_if(|starter| *starter == id)).is_some() {
+        ending::fail_start(lua, b"init service failed: ", b"its coroutine was ended");
+    }
+}
+
+/// Ends the wait of the task that has this coroutine, if it is waiting or has yet to start. The
+/// caller must discard it.
+pub fn stop(lua: Lua, thread: Lua) -> Option<TaskId> {
+    let service = lua.service();
+    let task = service.tasks.with(|tasks| tasks.parked_in(thread));
+    task.filter(|&id| service.current.get() != Some(id)).inspect(|&id| abandon::end_wait(lua, id))
+}
+
+/// Discards the task that has this coroutine, if it is waiting or has yet to start.
+pub fn kill(lua: Lua, thread: Lua) -> bool {
+    stop(lua, thread).inspect(|&id| discard(lua, id)).is_some()
 }
 
 pub fn push_thread(lua: Lua, id: TaskId) {

@@ -78,8 +78,10 @@ pub struct Task {
     /// The message that started it.
     pub request: Option<Request>,
     pub owes_reply: bool,
-    /// The socket that it last blocked on, or 0.
-    pub socket: i32,
+    /// Its wait began in a coroutine inside it.
+    pub has_blocked_threads: bool,
+    /// The socket that it is blocked on.
+    pub socket: Option<i32>,
 }
 
 pub enum Claim {
@@ -151,7 +153,8 @@ impl Tasks {
             state: State::Idle(None),
             request: None,
             owes_reply: false,
-            socket: 0,
+            has_blocked_threads: false,
+            socket: None,
         });
         id
     }

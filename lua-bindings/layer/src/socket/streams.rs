@@ -4,7 +4,7 @@ use super::inbox::{Inbox, Want};
 use crate::api::threads::{blocking_task, take_wake, wait_for};
 use crate::ffi::Lua;
 use crate::ffi::socket::{DATA, Event, skynet_socket_close, skynet_socket_pause, skynet_socket_start};
-use crate::run::{TaskId, Token};
+use crate::run::{TaskId, Token, abandon};
 use crate::service::Service;
 use crate::shrink::shrink_map;
 
@@ -100,10 +100,12 @@ fn drop_if_detached(service: &Service, id: i32) {
     });
 }
 
-/// For a task that is being killed.
+/// For a task that gives up its wait.
 pub fn forget_reader(service: &Service, task: TaskId) {
-    let (id, thread) =
-        service.tasks.with(|tasks| (std::mem::take(&mut tasks[task].socket), tasks[task].thread));
+    let (Some(id), thread) = service.tasks.with(|tasks| (tasks[task].socket.take(), tasks[task].thread))
+    else {
+        return;
+    };
     service.inboxes.with(|inboxes| {
         if let Some(inbox) = inboxes.get_mut(&id).filter(|inbox| inbox.reading_task == thread) {
             inbox.reader = None;
@@ -168,7 +170,12 @@ fn receive(lua: Lua, make_want: impl Fn() -> Want + Copy) -> i32 {
         None => fail_not_open(lua),
     }
 
-    let (service, task, token) = (lua.service(), blocking_task(lua), Token::of_thread(lua));
+    let service = lua.service();
+    if service.current.get().is_some_and(|task| abandon::end_stray_wait(lua, task)) {
+        // The variables that were closed may have read or ended the stream.
+        return receive(lua, make_want);
+    }
+    let (task, token) = (blocking_task(lua), Token::of_thread(lua));
     let is_only_reader = with_inbox(lua, |id, inbox| {
         if inbox.reader.is_some() {
             return false;
@@ -178,7 +185,7 @@ fn receive(lua: Lua, make_want: impl Fn() -> Want + Copy) -> i32 {
             skynet_socket_start(service.context, id);
         }
         inbox.reader = Some((token, make_want()));
-        service.tasks.with(|tasks| (tasks[task].socket, inbox.reading_task) = (id, tasks[task].thread));
+        service.tasks.with(|tasks| (tasks[task].socket, inbox.reading_task) = (Some(id), tasks[task].thread));
         true
     });
     if is_only_reader != Some(true) {
@@ -188,17 +195,19 @@ fn receive(lua: Lua, make_want: impl Fn() -> Want + Copy) -> i32 {
 }
 
 extern "C" fn after_waiting(lua: Lua, _: i32, _: isize) -> i32 {
-    if lua.service().wake.get().is_none() {
+    let (service, token) = (lua.service(), Token::of_thread(lua));
+    let take_reader = |inbox: &mut Inbox| inbox.reader.take_if(|(reader, _)| *reader == token);
+    if service.wake.get().is_none() {
         // Other code has resumed it, so the next line raises.
-        with_inbox(lua, |_, inbox| inbox.reader = None);
+        with_inbox(lua, |_, inbox| _ = take_reader(inbox));
     }
     take_wake(lua);
-    let settled = with_inbox(lua, |_, inbox| {
-        inbox.reader.take().map(|(_, want)| (settle(inbox, want), inbox.detached))
-    });
+    service.current.get().inspect(|&task| service.tasks.with(|tasks| tasks[task].socket = None));
+    let settled =
+        with_inbox(lua, |_, inbox| take_reader(inbox).map(|(_, want)| (settle(inbox, want), inbox.detached)));
     let (outcome, detached) = settled.flatten().unwrap_or((Outcome::Short(Vec::new()), false));
     if detached {
-        drop_if_detached(lua.service(), lua.integer(1) as i32);
+        drop_if_detached(service, lua.integer(1) as i32);
     }
     push(lua, outcome)
 }
