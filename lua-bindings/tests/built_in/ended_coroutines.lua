@@ -38,7 +38,7 @@ local function killed_readers(connect)
 	check("the limit holds again", socket.disconnected(client), true)
 end
 
-local function mistakes(connect)
+local function mistakes()
 	local failed = skynet.fork(error, "on purpose")
 	skynet.yield()
 	check("a fork that failed", coroutine.status(failed), "dead")
@@ -54,13 +54,6 @@ local function mistakes(connect)
 
 	local ok, cause = pcall(skynet.request { puppet, "lua", print }:select())
 	check("select raises for what cannot be packed", not ok and cause:find("function") ~= nil, true)
-
-	local pieces = {}
-	for i = 1, 1000001 do
-		pieces[i] = "a"
-	end
-	ok, cause = pcall(socket.write, connect(), pieces)
-	check("a million pieces are refused", not ok and cause:find("too many pieces") ~= nil, true)
 end
 
 function cast.leaver()
@@ -77,7 +70,7 @@ end
 function cast.main()
 	local connect = loopback.connector()
 	killed_readers(connect)
-	mistakes(connect)
+	mistakes()
 	check("a variable that exit closes may answer", scenario.ask(roles.launch("leaver"), "leave"), "saved")
 end
 

@@ -7,8 +7,8 @@ use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
 /// Bounds the work on an endless `__pairs`, or on tables that share their parts exponentially.
-/// The same as the core's default limit on a socket's unsent data.
-const LARGEST_MESSAGE: usize = 256 << 20;
+/// As much as skynet can pack, which counts the bytes in an `int`.
+const LARGEST_MESSAGE: usize = i32::MAX as usize;
 /// A buffer that has grown past this becomes the message, and is not copied. Guessed.
 const LARGEST_KEPT_BUFFER: usize = 16 << 10;
 /// The most stack slots that one level of tables uses.
@@ -60,9 +60,7 @@ pub fn command_for(lua: Lua, command: &[u8], handle: u32) -> Vec<u8> {
 fn raise(lua: Lua, failure: Failure) -> ! {
     match failure {
         Failure::TooDeep => lua.fail("serialize can't pack too depth table"),
-        Failure::TooLarge => {
-            lua.fail(format!("serialize can't pack more than {} MiB", LARGEST_MESSAGE >> 20))
-        }
+        Failure::TooLarge => lua.fail(format!("serialize can't pack more than {LARGEST_MESSAGE} bytes")),
         Failure::NoStack => lua.fail("not enough memory"),
         Failure::Unsupported(kind) => lua.fail(format!("Unsupport type {kind} to serialize")),
         Failure::Raised => lua.raise(),

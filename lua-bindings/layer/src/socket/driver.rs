@@ -144,21 +144,28 @@ fn check_data<'a>(lua: Lua, index: i32) -> Body<'a> {
     match lua.type_of(index) {
         ffi::STRING | ffi::NUMBER => Body::Lent(lua.check_bytes(index)),
         ffi::POINTER => lua.check_body(index),
-        ffi::TABLE => {
-            /// For the next piece, and for an error after it. Lua's stack holds a million values.
-            const ROOM_TO_FAIL: i32 = 8;
-            lua.set_top(index);
-            while lua.get_at(index, (lua.top() - index + 1).into()) != ffi::NIL {
-                lua.check_bytes(-1);
-                if !lua.try_reserve(ROOM_TO_FAIL) {
-                    lua.fail("too many pieces for one write; join them with table.concat");
-                }
-            }
-            let pieces: Vec<_> = (index + 1..lua.top()).map(|piece| lua.string(piece)).collect();
-            Body::Given(Span::leak(pieces.concat()))
-        }
+        ffi::TABLE => Body::Given(Span::leak(join_list(lua, index))),
         _ => Body::Lent(lua.check_span(index).bytes()),
     }
+}
+
+/// The pieces wait on Lua's stack, where an error cannot leak them.
+fn join_list(lua: Lua, list: i32) -> Vec<u8> {
+    /// The stack holds a million values, so each run of this many is joined into one.
+    const RUN: i32 = 1 << 16;
+    /// For the next piece, and for an error after it.
+    const ROOM_TO_FAIL: i32 = 8;
+    lua.set_top(list);
+    let mut position = 1;
+    while lua.get_at(list, position) != ffi::NIL {
+        lua.check_bytes(-1);
+        lua.reserve(ROOM_TO_FAIL);
+        if position % i64::from(RUN) == 0 {
+            lua.concat(RUN);
+        }
+        position += 1;
+    }
+    (list + 1..lua.top()).map(|piece| lua.string(piece)).collect::<Vec<_>>().concat()
 }
 
 fn write(lua: Lua, route: Route, data: i32) -> i32 {
