@@ -2,7 +2,7 @@
 //!
 //! A hook does the raising. `lua_sethook` walks the coroutine's frames, so it is safe in a signal
 //! handler on the thread that runs them, and not on any other. The requester therefore sets a flag
-//! and sends that thread a signal. A request that finds the service idle waits for its next resume.
+//! and sends that thread a signal. A request lasts until the end of the current message.
 
 use super::Lua;
 use mlua_sys::{LUA_MASKCOUNT, lua_Debug, lua_State, lua_sethook};
@@ -35,6 +35,8 @@ impl Interrupt {
             // SAFETY: it takes no arguments. Old C libraries have no wrapper.
             THREAD_ID.set(unsafe { libc::syscall(libc::SYS_gettid) } as i32);
         }
+        // The code that it was meant for has ended, and this message is innocent.
+        self.requested.store(false, Relaxed);
         // With `request`'s store and load: either it sees this thread, or the resume sees its flag.
         self.thread.store(THREAD_ID.get(), SeqCst);
         callback();
