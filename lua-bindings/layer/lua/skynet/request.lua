@@ -1,5 +1,6 @@
 -- `skynet.request`: several calls at once, each in a fork, with their answers in order of arrival.
 local skynet = require "skynet"
+local tasks = require "skynet.builtin.tasks"
 
 local Requests = {}
 Requests.__index = Requests
@@ -46,7 +47,8 @@ function Requests:select(patience)
 		end
 	end
 	for index, request in ipairs(self) do
-		forks[index] = skynet.fork(function()
+		tasks.fork_now(function()
+			forks[index] = coroutine.running()
 			local answer, mistake = answer_of(pcall(skynet.call, table.unpack(request, 1, request.n)))
 			arrivals[#arrivals + 1] = { request, answer, mistake = mistake }
 			finish(index)

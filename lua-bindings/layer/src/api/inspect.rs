@@ -1,4 +1,4 @@
-//! What `skynet.task` and `skynet.killthread` are made of.
+//! What `skynet.task`, `skynet.killthread` and `skynet.request` are made of.
 
 use crate::ffi::{self, Lua};
 use crate::run::{State, pool};
@@ -11,6 +11,7 @@ pub extern "C" fn open(lua: Lua) -> i32 {
         (c"session_of", session_of),
         (c"starter", starter),
         (c"kill", kill),
+        (c"fork_now", super::threads::fork_now),
     ]])
 }
 

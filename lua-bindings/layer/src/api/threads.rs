@@ -1,7 +1,7 @@
 //! Forks, timers, and waiting to be woken.
 
 use crate::ffi::{self, Continuation, Function, Lua};
-use crate::run::{TaskId, Token, Wait, Wake, abandon, pool};
+use crate::run::{TaskId, Token, Wait, Wake, abandon, pool, run_now};
 use std::ffi::CStr;
 
 pub const FUNCTIONS: &[(&CStr, Function)] = &[
@@ -67,6 +67,12 @@ extern "C" fn fork(lua: Lua) -> i32 {
     let id = new_task(lua, lua.top());
     lua.service().tasks.with(|tasks| tasks.fork(id));
     1
+}
+
+/// A fork that starts before this returns.
+pub extern "C" fn fork_now(lua: Lua) -> i32 {
+    run_now(lua, new_task(lua, lua.top()));
+    0
 }
 
 /// Centiseconds, or text for the core, such as "16ms".

@@ -76,6 +76,11 @@ fn run_ready(host: Lua, mut next: Option<(TaskId, Option<Wake>)>) {
     }
 }
 
+/// Runs a new task from inside another, until it blocks.
+pub fn run_now(host: Lua, id: TaskId) {
+    run(host, id, None);
+}
+
 /// Prepares a task to serve the current message.
 #[inline(always)]
 fn begin(host: Lua, request: Option<Request>) -> Option<(TaskId, Option<Wake>)> {

@@ -8,7 +8,7 @@ mod serve;
 mod tasks;
 mod token;
 
-pub use dispatch::{deliver, receive, traceback};
+pub use dispatch::{deliver, receive, run_now, traceback};
 pub use serve::{unknown_request, unknown_response};
 pub use tasks::{Request, State, TaskId, Tasks, Wait, Wake};
 pub use token::Token;
