@@ -18,8 +18,8 @@
 #endif
 
 #ifdef SKYNET_LUA_LAYER
-/* The stand-alone executable's own snlua, in lua-bindings/layer. A swap keeps its tree's. */
-void lua_layer_install(void);
+/* skynet_run with the stand-alone executable's own snlua, in lua-bindings/layer. A swap keeps its tree's. */
+int lua_layer_run(const char *config_name);
 #endif
 
 static const unsigned char config_reader[] = {
@@ -96,7 +96,8 @@ int main(int argc, char *argv[]) {
         return EXIT_FAILURE;
     }
 #ifdef SKYNET_LUA_LAYER
-    lua_layer_install();
-#endif
+    return lua_layer_run(argv[1]);
+#else
     return skynet_run(argv[1]);
+#endif
 }

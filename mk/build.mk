@@ -64,7 +64,7 @@ $(LUA_LAYER_ARCHIVE): FORCE
 	$(CARGO) build --release --package skynet-lua $(CARGO_CROSS) $(CARGO_FLAGS)
 
 $(LUA_LAYER): $(LUA_LAYER_ARCHIVE) mk/build.mk
-	@mkdir -p $(@D) && echo lua_layer_install > $(@D)/exports
+	@mkdir -p $(@D) && echo lua_layer_run > $(@D)/exports
 	$(call prelink,$<,$@,$(@D)/exports)
 
 $(OUT)/skynet: $(OUT)/libskynet.a $(LAUNCHER_INPUTS) $(LUA_LAYER)

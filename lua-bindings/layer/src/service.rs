@@ -2,7 +2,7 @@
 
 use crate::ffi::interrupt::Interrupt;
 use crate::ffi::{Address, Body, Context, Lua, Memory, Message, PTYPE_ERROR, PTYPE_RESPONSE, REGISTRY, Sent};
-use crate::load::cache;
+use crate::load::{cache, tree};
 use crate::run::{Request, State, TaskId, Tasks, Wake};
 use crate::socket::Inbox;
 use foldhash::HashMap;
@@ -42,6 +42,7 @@ pub struct Service {
 
     pub inboxes: Guarded<HashMap<i32, Inbox>>,
     pub cache_mode: Cell<cache::Mode>,
+    pub role: Cell<Option<tree::Role>>,
     /// From `skynet.memlimit`. It applies once the script's main chunk has run.
     pub wanted_limit: Cell<Option<usize>>,
     /// See [`Lua::push_owned`].
@@ -66,6 +67,7 @@ impl Service {
             memory: Memory::new(),
             inboxes: Guarded::default(),
             cache_mode: Cell::default(),
+            role: Cell::new(None),
             wanted_limit: Cell::new(None),
             bytes_for_lua: Cell::default(),
         }

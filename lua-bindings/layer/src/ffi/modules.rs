@@ -2,10 +2,11 @@
 
 use super::core::{Address, Body, Context, Message, PTYPE_SYSTEM, PTYPE_TEXT, Span, optional_text, setting};
 use super::state::open_state;
-use crate::load::{self, search};
+use crate::load::{self, tree};
 use crate::service::Service;
 use crate::{names, run};
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::io::Write;
 use std::ptr::{self, null_mut};
 use std::sync::OnceLock;
 
@@ -34,17 +35,31 @@ struct RemoteMessage {
 }
 
 unsafe extern "C" {
+    fn skynet_run(config_name: *const c_char) -> c_int;
     fn skynet_module_insert(module: *const Module);
     fn skynet_callback(_: Context, data: *mut c_void, callback: Callback);
     safe fn skynet_harbor_start(_: Context);
 }
 
-/// Adds `snlua`, unless `cpath` has one. The launcher calls it between the config and `skynet_run`.
+/// The launcher calls this in place of `skynet_run`, once it has read the config.
 #[unsafe(no_mangle)]
-extern "C" fn lua_layer_install() {
-    if cpath_offers_snlua() {
-        return;
-    }
+unsafe extern "C" fn lua_layer_run(config_name: *const c_char) -> c_int {
+    let cause = match install() {
+        // SAFETY: the launcher passes a C string.
+        Ok(()) => match (unsafe { skynet_run(config_name) }, tree::cause_of_ending()) {
+            (status, None) => return status,
+            (_, Some(cause)) => cause.into(),
+        },
+        Err(cause) => cause,
+    };
+    _ = writeln!(std::io::stderr(), "{}", tree::advice(&cause));
+    libc::EXIT_FAILURE
+}
+
+const TREES_SNLUA: &str = "cpath has a tree's snlua, which runs only on that tree's Lua";
+
+/// Adds `snlua`, unless `cpath` has one. An error says why the config needs a tree.
+fn install() -> Result<(), String> {
     let snlua = Module {
         name: c"snlua".as_ptr(),
         library: null_mut(),
@@ -61,20 +76,41 @@ extern "C" fn lua_layer_install() {
         signal: None,
         ..snlua
     };
+    let refuser = Module { name: snlua.name, init: refuse_launch, ..names };
+    let modules: &[_] = match tree::find_module(b"snlua").map(try_loading) {
+        Some(Ok(())) => &[],
+        // In a tree's folder the default `cpath` finds the tree's, which the config has not asked for.
+        Some(Err(error)) if setting(c"cpath").is_some() => match tree::wants_patched_lua(&error) {
+            true if tree::starts_in_lua() => return Err(TREES_SNLUA.into()),
+            true => &[refuser],
+            // The core reports why.
+            false => &[],
+        },
+        _ => match tree::check_bootstrap() {
+            Some(cause) => return Err(cause),
+            None => &[snlua, names],
+        },
+    };
     // SAFETY: the core copies them.
-    unsafe {
-        skynet_module_insert(&snlua);
-        skynet_module_insert(&names);
-    }
+    modules.iter().for_each(|module| unsafe { skynet_module_insert(module) });
+    Ok(())
 }
 
-/// In a tree's folder, the default `cpath` finds the tree's, which cannot load without its own Lua.
-fn cpath_offers_snlua() -> bool {
-    let Some(cpath) = setting(c"cpath") else {
-        // SAFETY: the core would load this same file.
-        return !unsafe { libc::dlopen(c"./cservice/snlua.so".as_ptr(), libc::RTLD_NOW) }.is_null();
-    };
-    search::patterns(cpath.to_bytes()).any(|pattern| search::is_file(&search::fill(pattern, b"snlua")))
+fn try_loading(file: Vec<u8>) -> Result<(), Vec<u8>> {
+    let file = CString::new(file).unwrap_or_default();
+    // SAFETY: the core would load this same file. The error is copied before the next call.
+    unsafe {
+        if libc::dlopen(file.as_ptr(), libc::RTLD_NOW).is_null() {
+            return Err(optional_text(libc::dlerror()).unwrap_or_default().to_bytes().into());
+        }
+    }
+    Ok(())
+}
+
+/// Stands in for a tree's `snlua` in a node of C services, which may never launch one.
+extern "C" fn refuse_launch(_: *mut Instance, context: Context, _: *const c_char) -> c_int {
+    context.log(tree::advice(TREES_SNLUA));
+    1
 }
 
 extern "C" fn create() -> *mut Instance {

@@ -3,7 +3,8 @@
 pub mod builtin;
 pub mod cache;
 pub mod require;
-pub mod search;
+mod search;
+pub mod tree;
 
 use crate::api;
 use crate::ffi::{self, Lua, REGISTRY, mebibytes, setting};
@@ -35,9 +36,9 @@ pub fn boot(service: &Service) {
 }
 
 extern "C" fn run_script(lua: Lua) -> i32 {
-    let line = lua.service().message.get().data.bytes();
-    let words = line.split(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).filter(|word| !word.is_empty());
+    let words = words(lua.service().message.get().data.bytes());
     let Some(name) = words.clone().next() else { lua.fail("snlua needs the name of a service") };
+    lua.service().role.set(tree::take_role(name));
     let push_words = |skipped| {
         words.clone().skip(skipped).fold(0, |count, word| {
             lua.reserve(2);
@@ -57,6 +58,14 @@ extern "C" fn run_script(lua: Lua) -> i32 {
     }
     lua.call(push_words(1), 0);
     0
+}
+
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    line.split(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).filter(|word| !word.is_empty())
+}
+
+fn service_path() -> &'static [u8] {
+    setting(c"luaservice").unwrap_or(c"./service/?.lua").to_bytes()
 }
 
 fn prepare_state(lua: Lua) {
@@ -83,7 +92,7 @@ fn push_script(lua: Lua, name: &[u8]) -> Option<&'static [u8]> {
     if builtin::load_service(lua, name.strip_prefix(builtin::PREFIX).unwrap_or_default()) {
         return None;
     }
-    let path = setting(c"luaservice").unwrap_or(c"./service/?.lua").to_bytes();
+    let path = service_path();
     if let Some(pattern) = search::load(lua, path, name) {
         lua.pop(1);
         return memchr::memrchr(b'/', pattern).map(|slash| &pattern[..=slash]);

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub fn patterns(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn patterns(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     path.split(|&byte| byte == b';').filter(|pattern| !pattern.is_empty())
 }
 
@@ -14,8 +14,13 @@ pub fn fill(pattern: &[u8], name: &[u8]) -> Vec<u8> {
     pattern.split(|&byte| byte == b'?').collect::<Vec<_>>().join(name)
 }
 
-pub fn is_file(file: &[u8]) -> bool {
+fn is_file(file: &[u8]) -> bool {
     Path::new(OsStr::from_bytes(file)).metadata().is_ok_and(|found| !found.is_dir())
+}
+
+/// The first file that exists.
+pub fn find(path: &[u8], name: &[u8]) -> Option<Vec<u8>> {
+    patterns(path).map(|pattern| fill(pattern, name)).find(|file| is_file(file))
 }
 
 /// Pushes the first match's function and its file name, and gives its pattern. A file that does not

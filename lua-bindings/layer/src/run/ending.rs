@@ -2,6 +2,7 @@
 
 use super::{State, Token, pool};
 use crate::ffi::{Address, Body, Context, Lua, PTYPE_ERROR, PTYPE_LUA, PTYPE_TEXT};
+use crate::load::tree;
 use crate::pack;
 use crate::service::Service;
 
@@ -21,6 +22,7 @@ pub fn fail_start(lua: Lua, stage: &[u8], problem: &[u8]) {
     let service = lua.service();
     if !service.exited.get() {
         service.context.log([stage, problem].concat());
+        tree::note_failed_start(service, problem);
         exit(lua, Cause::FailedStart);
     }
 }
