@@ -1,4 +1,4 @@
-"""The stand-alone executable on a config that needs a skynet tree, and on those that resemble one."""
+"""The stand-alone executable on configs that need a skynet tree, and on some that look alike."""
 
 import pytest
 from workspace import HERE
@@ -128,9 +128,10 @@ def test_the_start_script_does_without_a_service(project):
 def test_the_start_script_fails_for_another_reason(project):
     """As in skynet, the services that it has launched go on."""
     waits = 'repeat skynet.sleep(1) until not skynet.localname(".main") skynet.error("it runs")'
-    write_service(project, "next", STARTS.format(f"skynet.fork(function() {waits} skynet.abort() end)"))
-    fails = 'skynet.register(".main") pcall(require, "lpeg") skynet.newservice("next") error("typo")'
-    write_service(project, "main", STARTS.format(fails))
+    forks = f"skynet.fork(function() {waits} skynet.abort() end)"
+    write_service(project, "next", STARTS.format(forks))
+    launches = 'skynet.register(".main") pcall(require, "lpeg") skynet.newservice("next")'
+    write_service(project, "main", STARTS.format(f'{launches} error("a typo")'))
     project.run().expect(0, stdout="it runs")
 
 

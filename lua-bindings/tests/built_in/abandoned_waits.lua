@@ -1,4 +1,5 @@
 -- Whatever a coroutine is blocked on, and however it is given up, what it held is released.
+-- luacheck: read globals coroutine.close
 local skynet = require "skynet"
 local socket = require "skynet.socket"
 local queue = require "skynet.queue"
