@@ -10,8 +10,15 @@ from trees import expect_changes, expect_in, snapshot
 
 from testkit import ROOT
 from testkit.compiler import cc
+from testkit.config import write_config
 from testkit.cores import copy_tree
 from testkit.process import output_of
+
+USES_A_C_MODULE = """
+local skynet, tally = require "skynet.manager", require "tally"
+print("the sum is " .. tally.new():add(42) .. " in " .. tally.address())
+skynet.abort()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +50,9 @@ class Installation:
         self.prefix, self.wrapper, self.folder = prefix, wrapper, folder
         self.probe = trees.build_probe(built, *self.pkg_config("--cflags"))
 
-    def pkg_config(self, *options):
+    def pkg_config(self, *options, package="skynet"):
         env = {"PKG_CONFIG_PATH": str(self.prefix / "lib/pkgconfig")}
-        return shlex.split(output_of(["pkg-config", *options, "skynet"], self.folder, env))
+        return shlex.split(output_of(["pkg-config", *options, package], self.folder, env))
 
     def expect_embeds(self, *libraries):
         """Links and runs a program with `libraries`, and returns its dynamic section."""
@@ -87,6 +94,18 @@ def test_service_builds_with_pkg_config_and_runs(installed):
     trees.expect_probe_runs([*installed.wrapper, installed.prefix / "bin/skynet"], installed.probe)
 
 
+def test_lua_module_builds_with_pkg_config_and_runs(installed, tmp_path):
+    source = ROOT / "lua-bindings/tests/built_in/tally.c"
+    flags = installed.pkg_config("--cflags", package="skynet-lua")
+    included = cc("-shared", "-fPIC", "-MD", "-MF-", "-o", tmp_path / "tally.so", source, *flags)
+    # The machine may have Lua headers of its own.
+    expect_in(included, "/include/skynet/lua/lua.h", "/include/skynet/lua/luaconf.h")
+    (tmp_path / "main.lua").write_text(USES_A_C_MODULE)
+    config = write_config(tmp_path / "config", {"luaservice": "./?.lua", "lua_cpath": "./?.so"})
+    output = output_of([*installed.wrapper, installed.prefix / "bin/skynet", config], tmp_path)
+    expect_in(output, "the sum is 42 in :")
+
+
 def test_shared_library_embeds(installed):
     rpath = f"-Wl,-rpath,{installed.prefix / 'lib'}"
     expect_in(installed.expect_embeds(*installed.pkg_config("--libs"), rpath), "[libskynet.so.0]")
@@ -123,3 +142,4 @@ def test_install_writes_what_the_tarball_holds_and_uninstall_removes_it(request,
         other.touch()
     output_of(["make", "uninstall", *variables], ROOT)
     assert {path for path in destdir.rglob("*") if path.is_symlink() or not path.is_dir()} == others
+    assert not (prefix / "include/skynet/lua").exists()
