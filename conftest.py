@@ -16,7 +16,7 @@ from testkit.nodes import Nodes  # noqa: E402
 
 def pytest_addoption(parser):
     def path(text):
-        return Path(text).resolve()
+        return Path(text).expanduser().resolve()
 
     add = parser.getgroup("libskynet", "libskynet (join a path to its option with =)").addoption
     default_build = Path(__file__).resolve().parent / "build/jemalloc"
@@ -31,9 +31,15 @@ def pytest_addoption(parser):
     add("--tarball", type=path, help="for -m dist: test this one, not a new one")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    if config.option.record and not config.option.tree:
+        raise pytest.UsageError("--record needs --tree=DIR")
+    if config.option.scripts < 1:
+        raise pytest.UsageError("--scripts must be at least 1")
     # A shell ignores SIGINT for a background job, and the nodes would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # SIGTERM then ends the nodes too, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The C library would translate error texts, and a backtrace takes a wrapper many seconds.
     os.environ.update(LC_ALL="C", RUST_BACKTRACE="0")
     # The makes that tests start must not inherit the variables of the make that started the tests.
@@ -44,6 +50,7 @@ def pytest_configure():
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     chosen = [i for i in items if bool(i.get_closest_marker("record")) == config.option.record]
+    config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
     items[:] = [item for item in chosen if not item.get_closest_marker("slow")]
     slow = [item for item in chosen if item.get_closest_marker("slow")]
     # Slow tests mostly wait. Spread over the start, they neither idle the machine nor end the run.

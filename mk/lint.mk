@@ -23,7 +23,7 @@ lint-lua:
 lint-shell:
 	shellcheck $(shell git grep --untracked -lE '^.!/(usr/)?bin/(env )?(ba)?sh')
 
-lint-python: $(VENV)/requirements-lint.txt
+lint-python: lint-venv
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy

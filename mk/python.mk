@@ -9,19 +9,18 @@ export SEED
 pytest = $(PYTHON) -m pytest --build=$(1) $(if $(SEED),--seed="$$SEED") $(PYTEST_FLAGS)
 PYTEST = $(call pytest,$(BUILD_DIR)/$(ALLOC))
 
-# Most tests wait for a node, so more of them than processors run at once. Measured on two cores:
-# with 12 the run takes a tenth longer, and with 16 the processors are busy.
-JOBS ?= $(shell echo $$((12 + 2 * $$(nproc))))
+# Most tests wait for a node. Measured on two cores: 12 at once take a tenth longer, and 16 keep the
+# processors busy. With more processors the longest test sets the time.
+JOBS ?= 16
 
-# Each file in the environment is a copy of requirements that it holds.
-$(VENV)/requirements.txt: requirements.txt
-	python3 -m venv --clear $(VENV)
-	$(INSTALL_REQUIREMENTS)
+# $(call install,REQUIREMENTS). The environment keeps a copy of each list that it holds. The lock
+# lets several makes run at once.
+install = mkdir -p $(VENV) && flock $(VENV) sh -c 'cmp -s $(1) $(VENV)/$(1) || { python3 -m venv $(VENV) && \
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $(1) && cp $(1) $(VENV); }'
 
-$(VENV)/requirements-lint.txt: requirements-lint.txt $(VENV)/requirements.txt
-	$(INSTALL_REQUIREMENTS)
+.PHONY: venv lint-venv
+venv:
+	@$(call install,requirements.txt)
 
-INSTALL_REQUIREMENTS = $(PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $< && cp $< $@
-
-.PHONY: venv
-venv: $(VENV)/requirements.txt
+lint-venv: venv
+	@$(call install,requirements-lint.txt)

@@ -37,10 +37,12 @@ class Scenario:
     runs: int = 1
 
     @classmethod
-    def parse(cls, source: Path, text: str) -> Self:
+    def parse(cls, source: Path, text: str, keywords: str) -> Self:
+        """`keywords` are those that the suite acts on, besides `needs`, `set` and `slow`."""
+        known = {"needs", "set", "slow", *keywords.split()}
         self = cls(source)
         for line in re.findall(r"^//@ (.*)", text, re.MULTILINE):
-            match line.split():
+            match line.split() if line.partition(" ")[0] in known else None:
                 case ["threads", *counts]:
                     self.threads = counts
                 case ["needs", *features] if ALL_FEATURES.issuperset(features):
@@ -87,7 +89,9 @@ class Scenario:
 
 
 SCENARIOS = {
-    source.stem: Scenario.parse(source, source.read_text())
+    source.stem: Scenario.parse(
+        source, source.read_text(), "daemon modules stderr stock-logger threads"
+    )
     for source in sorted((ROOT / "c-tests" / "scenarios").glob("*.c"))
 }
 

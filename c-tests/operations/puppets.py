@@ -3,6 +3,7 @@
 import http.client
 import itertools
 import os
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -33,6 +34,8 @@ class Page:
 
     def __init__(self, text):
         self.text = text
+        # The parser would add the ending that a counter lacks.
+        assert not re.search(r"(?m)^# TYPE \w+(?<!_total) counter$", text)
         families = text_string_to_metric_families(text)
         self.samples = [sample for family in families for sample in family.samples]
 

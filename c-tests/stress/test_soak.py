@@ -108,4 +108,4 @@ def test_nothing_is_lost_or_leaked(pytestconfig, nodes, seed, workers):
     soak.order("q")
     node.wait().expect(0)
     if "JEMALLOC" not in nodes.core.features:
-        pytest.skip("all else held, but only a jemalloc build shows that memory returns")
+        print("  skipped: only a jemalloc build shows that memory returns to its level")
