@@ -32,6 +32,10 @@ extern "C" {
 // Chooses the skynet release to behave as, from `SKYNET_DIALECT_*` flags. Call it first.
 void skynet_set_dialect(uint32_t flags);
 
+// Says that the process ends when its node does. SIGTERM then stays caught, and `stop_timeout`
+// also bounds `exit`, which can block on stdout or in an exit handler. Call it before the node starts.
+void skynet_own_process(void);
+
 // Runs a node on the settings given to `skynet_setenv`, with skynet's defaults for the rest, and
 // returns its exit status. `config_name`, which may be NULL, goes in front of a setting's error.
 int skynet_run(const char *config_name);

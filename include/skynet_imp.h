@@ -32,7 +32,8 @@ struct skynet_config {
   const char *logservice;
 };
 
-// Runs a node, and returns when it has ended. If it cannot start, the process exits with status 1.
+// Runs a node, and returns when it has ended. If it cannot start, or a graceful stop is cut short,
+// the process exits with status 1.
 void skynet_start(struct skynet_config *config);
 
 // A `malloc` copy of exactly `size` bytes, with a NUL after them.

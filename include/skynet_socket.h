@@ -40,7 +40,7 @@ void skynet_socket_init(void);
 // Makes the current or the next `skynet_socket_poll` return 0.
 void skynet_socket_exit(void);
 
-// Closes every socket, with no events. Unsent data first gets most of a second to go out.
+// Closes every socket, with no events. Unsent data first goes out, while its peers keep reading.
 void skynet_socket_free(void);
 
 // For a program with its own threads: waits for sockets, and turns what is ready into messages.

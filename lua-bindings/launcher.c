@@ -95,6 +95,7 @@ int main(int argc, char *argv[]) {
     if (call_in_lua(read_config, argv[1]) != EXIT_SUCCESS) {
         return EXIT_FAILURE;
     }
+    skynet_own_process();
 #ifdef SKYNET_LUA_LAYER
     return lua_layer_run(argv[1]);
 #else

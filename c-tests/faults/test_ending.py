@@ -18,7 +18,7 @@ STATUS = {"abort": 0, "bootstrap": 1, "sigterm": -signal.SIGTERM, "sigint": -sig
 DEFAULT_STOP_TIMEOUT = 30
 # Shorter than the default stop_timeout, which must not be what ends these nodes.
 PROMPTLY = 20
-# After a signal or stop_timeout the log has under a second: too little for more, under load.
+# After stop_timeout the log has about a second: too little for more, under load.
 FEW_LINES = 5_000
 LINES = 100_000
 # More than the kernel takes for a peer that is not reading.
@@ -39,7 +39,7 @@ def nodes(nodes):
 
 def end_with_lines(nodes, ending, **settings):
     """Returns the log, which has every line in order."""
-    hurried = ending.startswith("sig") or "stop_timeout" in settings
+    hurried = "stop_timeout" in settings
     if hurried and nodes.core.wrapper:
         pytest.skip("a wrapper is too slow for the time that the log gets")
     lines = FEW_LINES if hurried or nodes.core.wrapper else LINES
@@ -105,6 +105,7 @@ def test_socket_data_is_flushed_with_every_worker_stuck(nodes, ending):
     end_with_data(nodes, ending, **EVERY_WORKER_STUCK)
 
 
+@pytest.mark.slow
 @each_ending
 def test_a_peer_that_never_reads_does_not_hold_it_up(nodes, ending):
     with ending_with_unsent_data(nodes, ending):

@@ -36,8 +36,8 @@ struct puppet {
 // Each `release` on stdin lets one stuck callback go on.
 static sem_t releases;
 
-// One write, so that a line never mixes with the logger's.
-#define SAY(format, ...) dprintf(STDOUT_FILENO, format "\n", __VA_ARGS__)
+// To stdout, or to the descriptor `answers`. One write, so that a line never mixes with the logger's.
+#define SAY(format, ...) dprintf(number_setting("answers") ?: STDOUT_FILENO, format "\n", __VA_ARGS__)
 
 static int64_t clock_ns(clockid_t clock) {
     struct timespec now;
@@ -66,23 +66,40 @@ static void *read_orders(UNUSED void *nothing) {
     return NULL;
 }
 
-// ---- Crashes. They are exported, so that a backtrace names them.
+// ---- Crashes
 
-EXPORT void *crash_by_segv(UNUSED void *nothing) {
-    int *volatile nowhere = NULL;
+static void *crash_by_segv(UNUSED void *nothing) {
+    int *volatile nowhere = (int *)0x10;
     *nowhere = 1;
     return NULL;
 }
 
-EXPORT void crash_by_abort(void) {
+static void crash_by_abort(void) {
     // Through a pointer, or the call would end the function and return into the next one.
     void (*volatile end)(void) = abort;
     end();
 }
 
-EXPORT int crash_by_overflow(int depth) {
+static int crash_by_overflow(int depth) {
     volatile char frame[1024] = {1};
     return depth < 0 ? 0 : crash_by_overflow(depth + 1) + frame[0];
+}
+
+// Spoils the link of a freed block, of the size that a mailbox takes next while it holds its lock.
+static void crash_by_heap(void) {
+    enum { MAILBOX_CHUNK = 128 };
+    void *volatile *block = skynet_lalloc(NULL, 0, MAILBOX_CHUNK);
+    skynet_lalloc((void *)block, MAILBOX_CHUNK, 0);
+    *block = (void *)0x10;
+    skynet_lalloc(NULL, 0, MAILBOX_CHUNK);
+    for (;;) {
+        skynet_error(NULL, "more");
+    }
+}
+
+static void crash_by_call(void) {
+    void (*volatile nowhere)(void) = (void (*)(void))0x10;
+    nowhere();
 }
 
 static void crash(const char *how) {
@@ -90,6 +107,10 @@ static void crash(const char *how) {
         crash_by_abort();
     } else if (strcmp(how, "overflow") == 0) {
         crash_by_overflow(0);
+    } else if (strcmp(how, "heap") == 0) {
+        crash_by_heap();
+    } else if (strcmp(how, "call") == 0) {
+        crash_by_call();
     } else if (strcmp(how, "thread") == 0) {
         pthread_join(start_thread(crash_by_segv, NULL), NULL);
     }
@@ -119,6 +140,10 @@ static void get_stuck(const char *how, int session) {
     }
 }
 
+static void block_for_ever(void) {
+    get_stuck("blocked", 0);
+}
+
 #define VERB(name) (strcmp(verb, name) == 0)
 
 static void obey(struct puppet *self, int session, char *words) {
@@ -139,6 +164,11 @@ static void obey(struct puppet *self, int session, char *words) {
     } else if (VERB("crash")) {
         log_lines(self, number(&words));
         crash(words);
+    } else if (VERB("exit")) {
+        log_lines(self, number(&words));
+        exit(number(&words));
+    } else if (VERB("block-exit")) {
+        atexit(block_for_ever);
     } else if (VERB("stick")) {
         get_stuck(words, session);
     } else if (VERB("burn")) {
@@ -242,4 +272,13 @@ EXPORT int puppet_init(UNUSED void *instance, struct skynet_context *context, co
 // The core shows the script of a module by this name.
 EXPORT int snlua_init(void *instance, struct skynet_context *context, const char *script) {
     return puppet_init(instance, context, script);
+}
+
+// Its `_release` never returns.
+EXPORT int clinger_init(void *instance, struct skynet_context *context, const char *role) {
+    return puppet_init(instance, context, role);
+}
+
+EXPORT void clinger_release(UNUSED void *instance) {
+    block_for_ever();
 }

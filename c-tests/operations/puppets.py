@@ -7,12 +7,14 @@ import re
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from testkit.process import PATIENCE, eventually
+from testkit.process import PATIENCE, eventually, run
 
 # The sender of every order: NOBODY of support/scenario.h.
 SENDER = ":01fffff0"
+AS_PID_1 = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
 MIB = 1 << 20
 # A quote, a backslash, GBK, a terminal's escape sequence, and the format's own punctuation.
 ODD_SCRIPT = os.fsdecode(b'a"b\\c\xb5\xc7\x1b[2J},=#')
@@ -21,6 +23,11 @@ ODD_KIND = r'snlua a"b\\c\xb5\xc7\u{1b}[2J},=#'
 
 def as_number(address):
     return int(address.lstrip(":"), 16)
+
+
+def require_pid_namespaces():
+    if run([*AS_PID_1, "true"]).status != 0:
+        pytest.skip("unshare may not make a PID namespace here")
 
 
 def start(nodes, prefix=(), env=None, **settings):

@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 
 import pytest
-from puppets import SENDER, Puppets, start
+from puppets import AS_PID_1, SENDER, Puppets, require_pid_namespaces, start
 
-from testkit.process import eventually
+from testkit.process import eventually, output_of
 
 pytestmark = pytest.mark.native
 
@@ -15,7 +16,7 @@ QUEUED_LINES = 300
 
 
 def core_limit(limit):
-    return ["sh", "-c", f'ulimit -c {limit} && exec "$@"', "sh"]
+    return ["sh", "-c", f'ulimit -Sc {limit} && exec "$@"', "sh"]
 
 
 NO_CORE = core_limit("0")
@@ -37,6 +38,47 @@ def test_the_report(nodes, how, number):
         lines = re.findall(rf"^\[{service}\] line (\d+)$", text, re.M)
         assert lines == [str(line) for line in range(QUEUED_LINES)], text
         assert f"(crash_by_{how}+" in text.partition("crash: backtrace:\n")[2], text
+    cause = "sent by process" if how == "abort" else "at address 0x"
+    assert outcome.stderr.startswith(f"crash: {number.name}, {cause}")
+
+
+def test_the_backtrace_begins_at_the_fault_and_names_static_functions(nodes):
+    puppets = Puppets(nodes, NO_CORE)
+    puppets.tell("crash 0 segv")
+    frames = r"backtrace:\n\./\w+\.so\(crash_by_segv\+0x\w+\)\[(\w+)\]\n.*\(crash\+"
+    report = (
+        puppets.node.wait().expect(-SIGSEGV, stderr=r"\Acrash: SIGSEGV, at address 0x10\n").stderr
+    )
+    address = re.search(frames, report)[1]
+    assert output_of(["addr2line", "-fe", "puppet.so", address], nodes.folder).startswith(
+        "crash_by_segv"
+    )
+    assert "(skynet::" in report, "the core's own frames have no names"
+
+
+def test_a_file_that_has_been_replaced_gives_no_wrong_names(nodes):
+    puppets = Puppets(nodes, NO_CORE)
+    for module in list(nodes.folder.glob("*.so")):
+        module.unlink()
+        module.symlink_to(nodes.core.executable)
+    puppets.tell("crash 0 segv")
+    puppets.node.wait().expect(-SIGSEGV, stderr=r"backtrace:\n\./\w+\.so\[0x")
+
+
+def test_a_jump_to_nowhere(nodes):
+    puppets = Puppets(nodes, NO_CORE, thread=1)
+    puppets.tell("crash 1 call")
+    puppets.node.wait().expect(-SIGSEGV, stderr=r"(?s)backtrace:\n\[0x10\]\n.*\] line 0\n")
+
+
+@pytest.mark.slow
+def test_a_corrupt_heap_under_the_loggers_lock(nodes):
+    if "JEMALLOC" not in nodes.core.features:
+        pytest.skip("it needs JEMALLOC")
+    puppets = Puppets(nodes, NO_CORE, thread=1)
+    puppets.tell("crash 0 heap")
+    report = r"(?s)\Acrash: SIGSEGV, at address 0x10\n.*\(puppet first\).*\(crash_by_heap\+"
+    puppets.node.wait().expect(-SIGSEGV, stderr=report)
 
 
 def test_no_log_line_is_lost_or_doubled_while_the_logger_runs(nodes):
@@ -76,11 +118,25 @@ def dumps_core(node):
     return ending.si_code == os.CLD_DUMPED
 
 
-def test_the_core_is_dumped(nodes):
+@pytest.mark.parametrize("pid_1", [False, True], ids=["usual", "PID 1"])
+@pytest.mark.parametrize("how", ["segv", "abort"])
+def test_the_core_file_opens_at_the_fault(nodes, how, pid_1):
+    """cloudwu/skynet#2117"""
     with_core = core_limit("unlimited")
     if not dumps_core(nodes.spawn([*with_core, "sh", "-c", "kill -SEGV $$"])):
         pytest.skip("this machine dumps no cores")
-    puppets = Puppets(nodes, with_core, thread=1)
-    puppets.tell("crash 0 segv")
-    assert dumps_core(puppets.node)
-    puppets.node.wait().expect(-SIGSEGV, stderr="crash: backtrace")
+    if not shutil.which("gdb") or not (files := list(nodes.folder.glob("core*"))):
+        pytest.skip("it needs gdb, and core files in the working folder")
+    files[0].unlink()
+    if pid_1:
+        require_pid_namespaces()
+    puppets = Puppets(nodes, [*NO_CORE, *(AS_PID_1 if pid_1 else []), *with_core], thread=1)
+    puppets.tell(f"crash 0 {how}")
+    assert "crash: backtrace" in puppets.node.wait().stderr
+    (core,) = nodes.folder.glob("core*")
+    commands = ["-ex", "bt", "-ex", "print $_siginfo._sifields._sigfault.si_addr"]
+    shown = output_of(
+        ["gdb", "-nx", "-batch", *commands, nodes.core.executable, core], nodes.folder
+    )
+    assert f"crash_by_{how}" in shown and "signal handler" not in shown
+    assert how == "abort" or re.search(r"(?ms)^#0 [^\n]*crash_by_segv.*\) 0x10$", shown)

@@ -79,6 +79,17 @@ def test_many_short_callbacks_are_no_stall(nodes):
     assert "stall" not in puppets.finish()
 
 
+@pytest.mark.slow
+def test_a_storm_of_stalls_is_counted_and_not_logged_line_by_line(nodes):
+    puppets = Puppets(nodes, stall_threshold="0.01")
+    for _ in range(60):
+        puppets.tell("burn 40")
+    puppets.wait_for(r"stall: \d+ more have ended")
+    log = puppets.finish()
+    assert 10 <= log.count(" has been in ") <= 25
+    assert min(map(float, re.findall(r"stall.* ([\d.]+) s\b", log))) >= 0.01
+
+
 def test_a_bad_threshold_is_refused(nodes):
     for value in ("long", 0, 100_000):
         outcome = start(nodes, stall_threshold=value).wait()

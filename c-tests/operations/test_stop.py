@@ -6,21 +6,21 @@ import time
 from signal import SIGINT, SIGTERM
 
 import pytest
-from puppets import Puppets, start
+from puppets import AS_PID_1, MIB, Puppets, as_number, require_pid_namespaces, start
 
 from testkit.harness import kill_daemon
-from testkit.process import eventually, run
+from testkit.loopback import connect, free_ports, read_to_end
+from testkit.process import eventually
 
 pytestmark = pytest.mark.native
 
 # So long that a node which waited for it would fail its case.
 NEVER = 3600
-AS_PID_1 = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
 
 
-def registered(puppets, line="puppet"):
+def registered(puppets, line="puppet", phase=""):
     service = puppets.launch(line)
-    puppets.command("ONSTOP", service)
+    puppets.command(f"ONSTOP {phase}", service)
     return service
 
 
@@ -60,14 +60,70 @@ def test_stop_timeout_names_those_still_running(nodes):
     assert time.monotonic() - began >= 2, "it gave up early"
 
 
-def test_a_second_signal_ends_the_wait(nodes):
-    for second in (SIGTERM, SIGINT):
-        puppets = Puppets(nodes, stop_timeout=NEVER)
-        service = registered(puppets)
+def test_phases_are_told_in_rising_order(nodes):
+    puppets = Puppets(nodes, stop_timeout=NEVER, metrics=free_ports(1)[0])
+    services = {phase: registered(puppets, phase=phase) for phase in (10, "", 2.0, -1, 7)}
+    puppets.command("ONSTOP 20", services[7])
+    assert puppets.scrape()("stopping") == 0 and not puppets.scrape().values("stop_phase")
+    puppets.signal(SIGTERM)
+    for told, (phase, shown) in enumerate([(-1, -1), ("", 0), (2, 2), (10, 10), (7, 20)], 1):
+        await_stop(puppets, services[phase])
+        page = puppets.scrape()
+        assert (page("stopping"), page("stop_phase")) == (1, shown)
+        assert puppets.node.stdout.count("'stop'") == told
+        puppets.tell("command EXIT", services[phase])
+    puppets.node.wait().expect(0)
+
+
+def test_a_phase_that_is_no_number_is_named_and_counts_as_0(nodes):
+    puppets = Puppets(nodes)
+    service = registered(puppets, phase="last")
+    puppets.wait_for("ONSTOP last: a phase is a whole number")
+    puppets.signal(SIGTERM)
+    await_stop(puppets, service)
+
+
+def test_a_failed_stop_counts_those_that_were_not_told(nodes):
+    puppets = Puppets(nodes, stop_timeout=1)
+    for phase in (1, 2, 2):
+        registered(puppets, phase=phase)
+    puppets.signal(SIGTERM)
+    puppets.node.wait().expect(
+        1, stdout="in phase 1, after stop_timeout; 2 ONSTOP services of later"
+    )
+
+
+def test_only_a_second_sigint_a_second_later_ends_the_wait(nodes):
+    puppets = Puppets(nodes, stop_timeout=NEVER)
+    service = registered(puppets)
+    puppets.signal(SIGTERM)
+    await_stop(puppets, service)
+    for numbers in ([SIGTERM, SIGTERM], [SIGINT, SIGINT, SIGTERM]):
+        for number in numbers:
+            puppets.signal(number)
+            time.sleep(0.02)
+        time.sleep(1.1)
+        puppets.ask("ping", service)
+    puppets.signal(SIGINT)
+    puppets.node.wait().expect(1, stderr=f"after a second SIGINT; still running: {service} ")
+
+
+def test_sigterm_without_end_changes_nothing(nodes):
+    puppets = Puppets(nodes)
+    puppets.launch("puppet polite")
+    while puppets.node.process.poll() is None:
         puppets.signal(SIGTERM)
-        await_stop(puppets, service)
-        puppets.signal(second)
-        puppets.node.wait().expect(1, stderr=f"still running: {service} ")
+        time.sleep(0.0002)
+    puppets.node.wait().expect(0, stdout=r"\] saved\n")
+
+
+def test_abort_during_a_stop_names_those_that_it_cuts_short(nodes):
+    puppets = Puppets(nodes, stop_timeout=NEVER)
+    hasty, slow = registered(puppets), registered(puppets, "puppet slow")
+    puppets.signal(SIGTERM)
+    await_stop(puppets, hasty)
+    puppets.tell("command ABORT", hasty)
+    puppets.node.wait().expect(1, stdout=rf"by ABORT; still running: {slow} \(puppet slow\)\n")
 
 
 def test_with_nobody_registered_the_node_dies_of_the_signal(nodes):
@@ -97,12 +153,71 @@ def test_a_late_registration_is_told_and_waited_for(nodes):
     puppets.node.wait().expect(0)
 
 
-def test_a_stuck_service_that_did_not_register_is_not_waited_for(nodes):
+def test_a_slow_service_that_did_not_register_reads_its_mail(nodes):
     puppets = Puppets(nodes, stop_timeout=NEVER)
     puppets.launch("puppet polite")
     puppets.stick("blocked")
+    session = puppets.tell("ping")
     puppets.signal(SIGTERM)
-    puppets.node.wait().expect(0, stdout=r"\] saved\n", stderr=f"still running: {puppets.first} ")
+    time.sleep(2)
+    puppets.release()
+    puppets.node.wait().expect(0, stdout=f"done {session} ")
+
+
+def test_a_stuck_service_does_not_keep_a_later_phase_from_saving(nodes):
+    puppets = Puppets(nodes, stop_timeout=6)
+    puppets.launch("puppet polite")
+    storage, stuck = registered(puppets, phase=1), puppets.launch("puppet stuck")
+    puppets.stick("blocked", stuck)
+    puppets.ask(f"send {as_number(stuck)} 7")
+    puppets.signal(SIGTERM)
+    await_stop(puppets, storage)
+    puppets.tell("command EXIT", storage)
+    name = rf"{stuck} \(puppet stuck\)"
+    said = rf"(?s)without {name}, which is stuck with 7 messages.*still running: {name}\n"
+    puppets.node.wait().expect(1, stdout=said, stderr=said)
+
+
+def test_a_release_that_hangs_is_named_and_holds_up_no_other(nodes):
+    puppets = Puppets(nodes, stop_timeout=2, thread=1)
+    clinger = puppets.launch("clinger")
+    for _ in range(10):
+        puppets.launch()
+    puppets.launch("puppet polite")
+    puppets.signal(SIGTERM)
+    said = rf"1 services are not released; still running: {clinger} \(clinger\)\n"
+    puppets.node.wait().expect(1, stdout=said)
+
+
+def stop_with_unsent_data(nodes, stop_timeout):
+    puppets = Puppets(nodes, stop_timeout=stop_timeout)
+    puppets.launch("puppet polite")
+    (port,) = free_ports(1)
+    puppets.ask(f"listen {port}")
+    peer = nodes.enter_context(connect(port))
+    puppets.ask(f"write {puppets.wait_for('^accepted (.*)')[1]} {32 * MIB}")
+    puppets.signal(SIGTERM)
+    return puppets.node, peer
+
+
+@pytest.mark.slow
+def test_a_peer_that_pauses_gets_its_data(nodes):
+    node, peer = stop_with_unsent_data(nodes, NEVER)
+    time.sleep(6.5)
+    assert len(read_to_end(peer)) == 32 * MIB
+    node.wait().expect(0)
+
+
+def test_data_that_is_left_unsent_is_counted(nodes):
+    node, peer = stop_with_unsent_data(nodes, 2)
+    left = re.search(r"(\d+) bytes were not sent, on 1 sockets", node.wait().expect(1).stdout)[1]
+    assert len(read_to_end(peer)) + int(left) == 32 * MIB
+
+
+def test_exit_in_a_service_loses_no_log_line(nodes):
+    puppets = Puppets(nodes, thread=1)
+    puppets.tell("exit 1000 3")
+    assert puppets.node.wait().expect(3).stdout.count("] line ") == 1000
 
 
 def test_a_daemon_stops_and_removes_its_pid_file(nodes):
@@ -116,8 +231,7 @@ def test_a_daemon_stops_and_removes_its_pid_file(nodes):
 
 def start_as_pid_1(nodes):
     """Also returns the pid that the node has for us."""
-    if run([*AS_PID_1, "true"]).status != 0:
-        pytest.skip("unshare may not make a PID namespace here")
+    require_pid_namespaces()
     puppets = Puppets(nodes, AS_PID_1, stop_timeout=NEVER)
     assert puppets.own_pid == "1"
     return puppets, puppets.node.usage.children()[0].pid

@@ -1,4 +1,5 @@
 // ABORT retires every service, tells nobody, and ends the process despite timers and sockets.
+//@ slow
 #include "sockets.h"
 
 enum { CROWD = 20 };

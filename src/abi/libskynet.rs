@@ -13,6 +13,13 @@ pub extern "C" fn skynet_set_dialect(flags: u32) {
     dialect::set(flags);
 }
 
+/// Says that the process ends when its node does. SIGTERM then stays caught, and `stop_timeout`
+/// also bounds `exit`, which can block on stdout or in an exit handler. Call it before the node starts.
+#[unsafe(no_mangle)]
+pub extern "C" fn skynet_own_process() {
+    node::own_process();
+}
+
 /// Runs a node on the settings given to `skynet_setenv`, with skynet's defaults for the rest, and
 /// returns its exit status. `config_name`, which may be NULL, goes in front of a setting's error.
 #[unsafe(no_mangle)]
@@ -22,5 +29,5 @@ pub unsafe extern "C" fn skynet_run(config_name: *const c_char) -> c_int {
         .and_then(|basics| Ok((basics, Extras::from_env()?)))
         .map_err(|cause| join!(prefix, cause))
         .and_then(|(basics, extras)| node::run(&basics, &extras))
-        .map_or_else(report_failure, |()| 0)
+        .unwrap_or_else(report_failure)
 }

@@ -21,7 +21,7 @@ replace! {
     calloc(count: usize, size: usize) -> *mut c_void = heap::calloc(count, size);
     realloc(block: *mut c_void, size: usize) -> *mut c_void = heap::realloc(block, size);
     reallocarray(block: *mut c_void, count: usize, size: usize) -> *mut c_void =
-        heap::realloc(block, count.saturating_mul(size));
+        count.checked_mul(size).map_or_else(heap::refuse, |size| heap::realloc(block, size));
     free(block: *mut c_void) -> () = heap::free(block);
     memalign(alignment: usize, size: usize) -> *mut c_void = heap::memalign(alignment, size);
     aligned_alloc(alignment: usize, size: usize) -> *mut c_void = heap::memalign(alignment, size);

@@ -5,7 +5,8 @@ use super::skynet_mq::LARGEST_MESSAGE;
 use crate::base::text::join;
 use crate::memory::Block;
 use crate::service::harbor::{self, Remote};
-use crate::service::{Context, Message, log, send};
+use crate::service::message::{PTYPE_ERROR, PTYPE_RESPONSE};
+use crate::service::{Context, Message, log, send, stop_mail};
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
@@ -45,18 +46,18 @@ impl Parcel {
     #[inline(always)]
     fn into_message(self, describe: impl FnOnce() -> Vec<u8>) -> Result<Message, c_int> {
         let size = self.given.len();
-        let payload = if self.borrowed.is_null() {
-            Some(self.given).filter(|_| size <= LARGEST_MESSAGE)
-        } else {
-            // It is null; this spares the check.
-            self.given.into_raw();
-            // SAFETY: the caller's buffer holds `size` bytes.
-            unsafe { Block::try_copy(self.borrowed, size) }
-        };
-        let Some(payload) = payload else {
+        if size > LARGEST_MESSAGE {
             let sender = self.context.map_or(0, Context::handle);
             log::line(sender, join!("error: The message to ", describe(), " is too large"));
             return Err(TOO_LARGE);
+        }
+        let payload = if self.borrowed.is_null() {
+            self.given
+        } else {
+            // `given` is null, and forgetting it saves the call of `free`.
+            self.given.into_raw();
+            // SAFETY: the caller's buffer holds `size` bytes.
+            Block::copy_of(unsafe { std::slice::from_raw_parts(self.borrowed, size) })
         };
         let session = match (self.flags & PTYPE_TAG_ALLOCSESSION, self.context) {
             (0, _) => self.session,
@@ -68,7 +69,7 @@ impl Parcel {
             (0, None) => return Err(refused("there is neither a context nor a source")),
             (source, _) => source,
         };
-        Ok(Message::new(self.flags as u8, source, session, payload))
+        Ok(Message::sent(self.flags as u8, source, session, payload))
     }
 
     #[inline(always)]
@@ -78,12 +79,11 @@ impl Parcel {
             Ok(message) => message,
             Err(result) => return result,
         };
-        let session = message.session;
-        let sent = match destination {
-            0 => only_takes_a_session(context, message.payload),
-            _ => send::send(destination, message),
-        };
-        if sent { session } else { FAILED }
+        let (session, kind) = (message.session, message.kind);
+        if destination == 0 {
+            return if only_takes_a_session(context, message.payload) { session } else { FAILED };
+        }
+        if send::send(destination, message) { session } else { no_such_service(kind) }
     }
 
     pub fn send_to_global_name(self, name: &[u8]) -> c_int {
@@ -95,6 +95,14 @@ impl Parcel {
             Err(result) => result,
         }
     }
+}
+
+#[cold]
+pub fn no_such_service(kind: u8) -> c_int {
+    if !matches!(kind, PTYPE_RESPONSE | PTYPE_ERROR) {
+        stop_mail::note_refusal();
+    }
+    FAILED
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! `skynet.h`: what nearly every service uses.
 
-use super::parcel::{FAILED, Parcel};
+use super::parcel::{FAILED, Parcel, no_such_service};
 use crate::base::clock;
 use crate::base::text::{complain, join};
 use crate::memory::{Block, CurrentHandle, ledger};
@@ -70,8 +70,8 @@ pub unsafe extern "C" fn skynet_send(
             (context.as_ref(), source, destination, u8::try_from(r#type))
             && let Some(payload) = Block::copy_at_once(msg.cast(), sz)
         {
-            let sent = send::send(destination, Message::new(kind, context.handle(), session, payload));
-            return if sent { session } else { FAILED };
+            let sent = send::send(destination, Message::sent(kind, context.handle(), session, payload));
+            return if sent { session } else { no_such_service(kind) };
         }
         in_any_case(context, source, destination, r#type, session, msg, sz)
     }
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn skynet_sendname(
         Address::Local(name) => names::find(name),
         Address::Global(name) => return parcel.send_to_global_name(name),
     };
-    handle.map_or(FAILED, |handle| parcel.send(handle))
+    handle.map_or_else(|| no_such_service(r#type as u8), |handle| parcel.send(handle))
 }
 
 /// Whether a handle is on another node. Its harbor is stored in `harbor`, unless that is NULL.

@@ -40,13 +40,15 @@ unsafe fn basics(config: &Config) -> Checked<Basics<'_>> {
     })
 }
 
-/// Runs a node, and returns when it has ended. If it cannot start, the process exits with status 1.
+/// Runs a node, and returns when it has ended. If it cannot start, or a graceful stop is cut short,
+/// the process exits with status 1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_start(config: *mut Config) {
     let config = required!(config);
     // SAFETY: the rule at the top of this folder covers the strings too.
     let basics = unsafe { basics(config) };
-    basics
-        .and_then(|basics| node::run(&basics, &Extras::from_env()?))
-        .unwrap_or_else(|cause| exit_with(cause));
+    match basics.and_then(|basics| node::run(&basics, &Extras::from_env()?)) {
+        Ok(0) => {}
+        failure => exit_with(failure.err().unwrap_or_default()),
+    }
 }

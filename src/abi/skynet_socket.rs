@@ -35,7 +35,7 @@ pub extern "C" fn skynet_socket_exit() {
     node::stop_polling();
 }
 
-/// Closes every socket, with no events. Unsent data first gets most of a second to go out.
+/// Closes every socket, with no events. Unsent data first goes out, while its peers keep reading.
 #[unsafe(no_mangle)]
 pub extern "C" fn skynet_socket_free() {
     node::close_sockets();

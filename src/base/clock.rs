@@ -1,6 +1,7 @@
 //! The clocks, all in nanoseconds unless named otherwise.
 
 use super::machine::cycles;
+use super::steady::Steady;
 use rustix::time::{ClockId, clock_gettime};
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -14,11 +15,12 @@ pub const SECOND: u64 = 1_000_000_000;
 #[inline]
 fn read(clock: ClockId) -> u64 {
     let time = clock_gettime(clock);
-    time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+    // libfaketime can make a clock negative.
+    (time.tv_sec * SECOND as i64 + time.tv_nsec) as u64
 }
 
 #[inline]
-pub fn monotonic() -> u64 {
+fn monotonic() -> u64 {
     read(ClockId::Monotonic)
 }
 
@@ -46,11 +48,23 @@ pub fn start_time() -> u32 {
 /// The centiseconds that FASTFORWARD has added to the clock.
 static SKIPPED: AtomicU64 = AtomicU64::new(0);
 
-/// Monotonic time since [`start_time`].
+#[cfg(not(loom))]
+static STEADY: crossbeam_utils::CachePadded<Steady<{ CENTISECOND as i64 }>> =
+    crossbeam_utils::CachePadded::new(Steady::new());
+#[cfg(loom)]
+loom::lazy_static!(static ref STEADY: Steady<{ CENTISECOND as i64 }> = Steady::new(););
+
+/// Monotonic time since [`start_time`]. If the system's clock steps back, it goes on from where it
+/// was. It may repeat a part of a centisecond then, so subtract with saturation.
 #[inline]
 pub fn real_uptime() -> u64 {
     let start = &*START;
-    monotonic() - start.monotonic + start.wall_fraction
+    STEADY.read(|| monotonic().wrapping_sub(start.monotonic).wrapping_add(start.wall_fraction) as i64) as u64
+}
+
+/// How far the system's clock has stepped back in all.
+pub fn stepped_back() -> u64 {
+    STEADY.stepped_back() as u64
 }
 
 pub fn skipped() -> u64 {

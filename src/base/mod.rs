@@ -13,6 +13,7 @@ pub mod machine;
 pub mod os;
 #[allow(unsafe_code)]
 pub mod spin;
+mod steady;
 pub mod sync;
 pub mod text;
 

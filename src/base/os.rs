@@ -1,8 +1,11 @@
 //! Safe forms of the few C library calls that neither std nor rustix offers.
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use std::ffi::{CStr, c_int};
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::fd::BorrowedFd;
 
 /// `strerror`'s words for an error, without the number that Rust appends.
 pub fn describe(error: impl Into<io::Error>) -> Vec<u8> {
@@ -38,6 +41,32 @@ pub fn print(text: &[u8]) -> io::Result<()> {
         libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) == text.len() && libc::fflush(stdout) == 0
     };
     written.then_some(()).ok_or_else(io::Error::last_os_error)
+}
+
+/// Writes all of `bytes`, or gives up when the reader takes nothing for a moment. It allocates
+/// nothing and takes no lock.
+pub fn write_unless_blocked(file: BorrowedFd, mut bytes: &[u8]) -> bool {
+    /// Guessed: a reader that is only short of processor time is back sooner.
+    const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
+    while !bytes.is_empty() {
+        let written = poll(&mut [PollFd::new(&file, PollFlags::OUT)], Some(&PATIENCE)).and_then(|ready| {
+            // A pipe that is ready has room for this much.
+            let piece = &bytes[..bytes.len().min(libc::PIPE_BUF)];
+            if ready == 0 { Ok(0) } else { rustix::io::write(file, piece) }
+        });
+        match written {
+            Ok(len @ 1..) => bytes = &bytes[len..],
+            Err(Errno::INTR) => {}
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// Has `exit` call `handler`.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the library is never unloaded, so the function lasts.
+    unsafe { libc::atexit(handler) };
 }
 
 /// How often this thread has given up its processor to wait for something.

@@ -1,7 +1,5 @@
 //! Names, arguments and log lines are bytes in no known encoding. These work on bytes.
 
-use std::io::Write;
-
 /// Joins anything that is `AsRef<[u8]>` into a `Vec<u8>`.
 macro_rules! join {
     ($($part:expr),+ $(,)?) => { [$(AsRef::<[u8]>::as_ref(&$part)),+].concat() };
@@ -18,9 +16,9 @@ pub fn laid_out<const SIZE: usize, const FIELDS: usize>(fields: [(usize, &[u8]);
     bytes
 }
 
-/// Writes one line to stderr, with one system call. There is nowhere to report a failure.
+/// Writes one line to stderr, unless that is blocked. There is nowhere to report a failure.
 pub fn complain(line: impl AsRef<[u8]>) {
-    let _ = std::io::stderr().write_all(&join!(line, "\n"));
+    super::os::write_unless_blocked(rustix::stdio::stderr(), &join!(line, "\n"));
 }
 
 /// The text before the first of `separators`, and the text after it if there is one.

@@ -1,10 +1,9 @@
 //! An owned `malloc` block: the form of every buffer that crosses the C boundary.
 
 use super::heap;
-use std::alloc::{Layout, handle_alloc_error};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::slice;
 
 /// The pointer may be null whatever the length, because skynet lets a sender pass any pair.
@@ -27,18 +26,7 @@ impl Block {
         Self { data: data.cast(), len }
     }
 
-    /// A copy of `len` bytes at `source` with a NUL after them, or `None` without the memory.
-    ///
-    /// # Safety
-    /// `source` is readable for `len` bytes, unless no allocation could be that large.
-    #[inline(always)]
-    pub unsafe fn try_copy(source: *const u8, len: usize) -> Option<Self> {
-        let data = NonNull::new(heap::malloc(len.checked_add(1)?))?;
-        // SAFETY: the block is fresh, and the caller vouches for `source`.
-        Some(unsafe { Self::filled_from(data, source, len) })
-    }
-
-    /// The same for a copy that is small and needs no call of the allocator. Null stays null.
+    /// [`Self::copy_of`] for a copy that is small and needs no call of the allocator. Null stays null.
     ///
     /// # Safety
     /// `source` is null or readable for `len` bytes.
@@ -47,7 +35,7 @@ impl Block {
         if source.is_null() {
             return (len == 0).then_some(Self::NULL);
         }
-        let data = heap::malloc_at_once(len.checked_add(1)?)?;
+        let data = heap::malloc_at_once(len.checked_add(1)?)?.as_ptr();
         // SAFETY: the block is fresh, and the caller vouches for `source`.
         Some(unsafe { Self::filled_from(data, source, len) })
     }
@@ -55,8 +43,8 @@ impl Block {
     /// # Safety
     /// `data` is a fresh block of `len + 1` bytes, and `source` is readable for `len`.
     #[inline(always)]
-    unsafe fn filled_from(data: NonNull<c_void>, source: *const u8, len: usize) -> Self {
-        let data = data.as_ptr().cast::<u8>();
+    unsafe fn filled_from(data: *mut c_void, source: *const u8, len: usize) -> Self {
+        let data = data.cast::<u8>();
         // SAFETY: as the caller promises.
         unsafe {
             data.add(len).write(0);
@@ -74,16 +62,11 @@ impl Block {
         Self { data, len }
     }
 
-    #[inline]
-    pub fn try_copy_of(bytes: &[u8]) -> Option<Self> {
-        // SAFETY: a slice is readable for its length.
-        unsafe { Self::try_copy(bytes.as_ptr(), bytes.len()) }
-    }
-
-    /// For small texts: without the memory, the process aborts.
-    #[inline]
+    /// With a NUL after the bytes.
+    #[inline(always)]
     pub fn copy_of(bytes: &[u8]) -> Self {
-        Self::joined([bytes])
+        // SAFETY: the block is fresh, and a slice is readable for its length.
+        unsafe { Self::filled_from(heap::malloc(bytes.len() + 1), bytes.as_ptr(), bytes.len()) }
     }
 
     /// The same for a text in several parts.
@@ -91,9 +74,6 @@ impl Block {
     pub fn joined<const N: usize>(parts: [&[u8]; N]) -> Self {
         let len = parts.iter().map(|part| part.len()).sum();
         let data = heap::malloc(len + 1).cast::<u8>();
-        if data.is_null() {
-            handle_alloc_error(Layout::for_value(parts[0]));
-        }
         // SAFETY: the fresh block holds all the parts and one byte more.
         unsafe {
             let copy = |at: *mut u8, part: &[u8]| {
@@ -106,14 +86,11 @@ impl Block {
     }
 
     /// Lets `fill` write into a new block. It returns the start of its buffer that it filled.
-    pub fn filled_by<E: From<rustix::io::Errno>>(
+    pub fn filled_by<E>(
         capacity: usize,
         fill: impl FnOnce(&mut [MaybeUninit<u8>]) -> Result<&mut [u8], E>,
     ) -> Result<Self, E> {
         let data = heap::malloc(capacity).cast::<u8>();
-        if data.is_null() {
-            return Err(rustix::io::Errno::NOMEM.into());
-        }
         let mut block = Self { data, len: 0 };
         // SAFETY: the fresh block holds `capacity` bytes, and nothing else refers to it.
         let filled = fill(unsafe { slice::from_raw_parts_mut(data.cast(), capacity) })?;

@@ -4,13 +4,15 @@
 //! and are not billed.
 
 use super::ledger::{self, Tally};
-use super::{CurrentHandle, spares};
+use super::{CurrentHandle, exhaustion, options, spares};
 use crate::base::machine::thread_word;
 use std::alloc::{GlobalAlloc, Layout};
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull, null_mut};
 use std::sync::OnceLock;
 use tikv_jemalloc_sys as je;
+
+pub use options::{control, print_statistics, start_purging};
 
 pub const IS_JEMALLOC: bool = true;
 
@@ -43,6 +45,7 @@ fn obtain(size: usize) -> *mut c_void {
 
 #[inline(never)]
 fn obtain_new(size: usize) -> *mut c_void {
+    options::pass_on();
     OwnTally::get().inspect(|tally| tally.spares.make_room(free_spare));
     // SAFETY: any size may be asked for.
     unsafe { je::malloc(size) }
@@ -65,7 +68,7 @@ unsafe fn release(start: *mut c_void, size: usize, flags: c_int) {
 #[inline(always)]
 unsafe fn bill(start: *mut c_void, total: usize, offset: usize) -> *mut c_void {
     if start.is_null() {
-        return out_of_memory();
+        exhaustion::abort(total - offset);
     }
     let owner = CurrentHandle::get();
     ledger::record(thread_tally(), owner, total as isize, 1);
@@ -99,8 +102,9 @@ fn refund(header: Header) {
     ledger::record(OwnTally::get(), header.owner, -(header.total as isize), -1);
 }
 
+/// For arguments that no amount of memory could satisfy.
 #[cold]
-fn out_of_memory() -> *mut c_void {
+pub fn refuse() -> *mut c_void {
     // SAFETY: `errno` is this thread's own.
     unsafe { *libc::__errno_location() = libc::ENOMEM };
     null_mut()
@@ -130,7 +134,10 @@ pub fn malloc(size: usize) -> *mut c_void {
 }
 
 pub fn calloc(count: usize, size: usize) -> *mut c_void {
-    let total = count.saturating_mul(size).saturating_add(HEADER);
+    let Some(total) = count.checked_mul(size).map(|size| size.saturating_add(HEADER)) else {
+        return refuse();
+    };
+    options::pass_on();
     // SAFETY: any size may be asked for, and the result is what `bill` takes.
     unsafe { bill(je::calloc(1, total), total, HEADER) }
 }
@@ -139,10 +146,11 @@ pub fn calloc(count: usize, size: usize) -> *mut c_void {
 pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
     let rounded = u32::try_from(alignment.max(HEADER)).map(u32::checked_next_power_of_two);
     let Ok(Some(offset)) = rounded else {
-        return out_of_memory();
+        return refuse();
     };
     let offset = offset as usize;
     let total = size.saturating_add(offset);
+    options::pass_on();
     // SAFETY: the size is not zero, and the result is what `bill` takes.
     unsafe { bill(je::mallocx(total, align_flags(offset)), total, offset) }
 }
@@ -198,9 +206,7 @@ pub unsafe fn realloc(block: *mut c_void, size: usize) -> *mut c_void {
         let offset = header.offset as usize;
         let total = size.saturating_add(offset);
         let start = je::rallocx(block.byte_sub(offset), total, align_flags(offset));
-        if !start.is_null() {
-            refund(header);
-        }
+        refund(header);
         bill(start, total, offset)
     }
 }
@@ -251,12 +257,13 @@ unsafe impl GlobalAlloc for CoreHeap {
     #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: a layout's size is not zero here.
-        unsafe {
+        let block = unsafe {
             match request(layout.size(), layout) {
-                (size, 0) => obtain(size).cast(),
-                (size, flags) => je::mallocx(size, flags).cast(),
+                (size, 0) => obtain(size),
+                (size, flags) => je::mallocx(size, flags),
             }
-        }
+        };
+        exhaustion::check(block.cast(), layout.size())
     }
 
     #[inline(always)]
@@ -269,7 +276,7 @@ unsafe impl GlobalAlloc for CoreHeap {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let (size, flags) = request(size, layout);
         // SAFETY: the block is jemalloc's, and the size is not zero.
-        unsafe { je::rallocx(block.cast(), size, flags).cast() }
+        exhaustion::check(unsafe { je::rallocx(block.cast(), size, flags).cast() }, size)
     }
 }
 
@@ -308,13 +315,17 @@ fn borrow_tally() -> Option<&'static Tally> {
 }
 
 /// From fresh pages, which stay untouched until they are used.
-pub(super) fn new_tally() -> &'static Tally {
+fn new_tally() -> &'static Tally {
     let layout = Layout::new::<Tally>();
     // SAFETY: a tally is all atomics, for which zero is a value, and it is never freed.
     let tally = unsafe {
         je::mallocx(layout.size(), je::MALLOCX_ZERO | align_flags(layout.align())).cast::<Tally>().as_ref()
     };
-    tally.unwrap_or_else(|| std::alloc::handle_alloc_error(layout))
+    let tally = tally.unwrap_or_else(|| exhaustion::abort(layout.size()));
+    if options::must_see_every_call() {
+        tally.spares.disable();
+    }
+    tally
 }
 
 /// Gives up this thread's spares, if there are many.
@@ -326,37 +337,6 @@ pub fn trim() {
 fn free_spare(block: *mut c_void, size: usize) {
     // SAFETY: a spare is a jemalloc allocation of that size class, and is no longer listed.
     unsafe { je::sdallocx(block, size, 0) }
-}
-
-/// Reads a jemalloc setting or figure, and sets it if `new` is given. `()` runs a command.
-pub fn control<T: Copy + Default>(name: &CStr, mut new: Option<T>) -> Result<T, c_int> {
-    let mut old = T::default();
-    let mut len = size_of::<T>();
-    let (old_at, len_at) = match len {
-        0 => (null_mut(), null_mut()),
-        _ => ((&raw mut old).cast(), &raw mut len),
-    };
-    let (new_at, new_len) = new.as_mut().map_or((null_mut(), 0), |new| (ptr::from_mut(new), len));
-    // SAFETY: jemalloc stays within the lengths it is given, and callers use only integers.
-    match unsafe { je::mallctl(name.as_ptr(), old_at, len_at, new_at.cast(), new_len) } {
-        0 => Ok(old),
-        // A figure of another width is copied as far as it fits, and callers rely on that.
-        libc::EINVAL if new.is_none() && len > 0 => Ok(old),
-        error => Err(error),
-    }
-}
-
-pub fn print_statistics(options: Option<&CStr>) {
-    // SAFETY: with no callback jemalloc writes to stderr, and the options may be null.
-    unsafe { je::malloc_stats_print(None, null_mut(), options.map_or(ptr::null(), CStr::as_ptr)) }
-}
-
-/// Without its background thread jemalloc returns freed pages only while it is being called, so a
-/// node that goes quiet after a burst would keep them. The thread sleeps when there is no work.
-pub fn start_purging() {
-    // A failure leaves jemalloc's usual behaviour.
-    let _ = control(c"max_background_threads", Some(1usize));
-    let _ = control(c"background_thread", Some(1u8));
 }
 
 /// False if another `malloc` comes first, as when the library is opened with `dlopen`. Buffers
@@ -384,18 +364,9 @@ pub fn serves_the_process() -> bool {
 #[unsafe(link_section = ".init_array.00101")]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_load() {
-        unsafe extern "C" {
-            static mut _rjem_malloc_conf: *const c_char;
-        }
-        // SAFETY: no other thread exists yet, and the environment outlives jemalloc's start.
-        unsafe {
-            // The variable that skynet's own build of jemalloc reads.
-            let options = libc::getenv(c"JE_MALLOC_CONF".as_ptr());
-            if !options.is_null() {
-                _rjem_malloc_conf = options;
-            }
-            libc::pthread_atfork(None, None, Some(ledger::stop_recording));
-        }
+        options::pass_on();
+        // SAFETY: the handler only stores a flag.
+        unsafe { libc::pthread_atfork(None, None, Some(ledger::stop_recording)) };
     }
     at_load
 };
@@ -432,7 +403,6 @@ mod tests {
                 block.cast::<u8>().write_bytes(7, 100);
                 let block = realloc(block, 100_000);
                 assert_eq!(block.cast::<u8>().add(99).read(), 7);
-                assert!(realloc(block, usize::MAX - 8).is_null());
                 free(block);
             }
             for block in [calloc(5, 0), calloc(1, 24), malloc(0)] {
@@ -440,7 +410,6 @@ mod tests {
                 free(block);
             }
             assert!(calloc(usize::MAX / 2, 4).is_null());
-            assert!(malloc(usize::MAX).is_null());
         });
         assert_eq!(left, 0);
     }

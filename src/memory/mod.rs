@@ -5,12 +5,16 @@
 
 #[allow(unsafe_code)]
 mod block;
+pub mod exhaustion;
 #[allow(unsafe_code)]
 #[cfg_attr(feature = "jemalloc", path = "jemalloc.rs")]
 #[cfg_attr(not(feature = "jemalloc"), path = "system.rs")]
 pub mod heap;
 #[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
 pub mod ledger;
+#[allow(unsafe_code)]
+#[cfg(feature = "jemalloc")]
+mod options;
 #[allow(unsafe_code)]
 #[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
 mod spares;

@@ -23,6 +23,9 @@ const EVICTED: usize = 128;
 /// What a sleeping worker keeps. Guessed.
 const KEPT_ASLEEP: usize = 16 << 10;
 
+/// As `kept`: nothing is kept, and there is never room.
+const DISABLED: usize = usize::MAX;
+
 /// Used by one thread at a time; the atomics only let it sit in that thread's shared tally. Sizes
 /// are at least `STEP`, because jemalloc has a smaller class.
 #[repr(C)]
@@ -57,6 +60,11 @@ fn sizes() -> impl Iterator<Item = usize> {
 }
 
 impl Spares {
+    /// Call while it is empty.
+    pub fn disable(&self) {
+        self.kept.store(DISABLED, Relaxed);
+    }
+
     #[inline(always)]
     fn list(&self, size: usize) -> Option<(&AtomicPtr<c_void>, usize)> {
         class_of(size).map(|(list, steps)| (&self.heads[list], steps))
@@ -83,7 +91,7 @@ impl Spares {
     /// If there is no room, passes a few blocks and their size to `free`, taking each size in turn.
     /// Sizes that are no longer wanted would otherwise keep out the others while the thread is busy.
     pub fn make_room(&self, mut free: impl FnMut(*mut c_void, usize)) {
-        while self.is_full() {
+        while self.is_full() && self.kept.load(Relaxed) != DISABLED {
             let size = next_size(self.evicted.load(Relaxed)).unwrap_or(STEP);
             self.evicted.store(size, Relaxed);
             std::iter::from_fn(|| self.take(size)).take(EVICTED).for_each(|block| free(block.as_ptr(), size));
@@ -92,7 +100,7 @@ impl Spares {
 
     /// Passes every block and its size to `free`, if there are many.
     pub fn trim(&self, mut free: impl FnMut(*mut c_void, usize)) {
-        if self.kept.load(Relaxed) > KEPT_ASLEEP / STEP {
+        if (KEPT_ASLEEP / STEP + 1..DISABLED).contains(&self.kept.load(Relaxed)) {
             for size in sizes() {
                 std::iter::from_fn(|| self.take(size)).for_each(|block| free(block.as_ptr(), size));
             }

@@ -1,30 +1,38 @@
 //! The heap of an `ALLOC=system` build: the C library's, with no figures.
 
+use super::exhaustion::check;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::NonNull;
 
-pub use libc::{free, realloc};
+pub use libc::free;
 
 pub const IS_JEMALLOC: bool = false;
 
 pub fn malloc(size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
-    unsafe { libc::malloc(size) }
+    check(unsafe { libc::malloc(size) }, size)
 }
 
 /// The C library has no quicker way.
-pub fn malloc_at_once(size: usize) -> Option<NonNull<c_void>> {
-    NonNull::new(malloc(size))
+pub fn malloc_at_once(_size: usize) -> Option<NonNull<c_void>> {
+    None
+}
+
+/// # Safety
+/// As C's `realloc`.
+pub unsafe fn realloc(block: *mut c_void, size: usize) -> *mut c_void {
+    // SAFETY: as the caller promises.
+    check(unsafe { libc::realloc(block, size) }, size)
 }
 
 pub fn calloc(count: usize, size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
-    unsafe { libc::calloc(count, size) }
+    check(unsafe { libc::calloc(count, size) }, count.checked_mul(size).unwrap_or(0))
 }
 
 pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for, and a bad alignment is refused.
-    unsafe { libc::memalign(alignment, size) }
+    check(unsafe { libc::memalign(alignment, size) }, size)
 }
 
 /// # Safety
@@ -36,7 +44,7 @@ pub unsafe fn lua_resize(block: *mut c_void, _old_size: usize, size: usize) -> *
             free(block);
             return std::ptr::null_mut();
         }
-        realloc(block, size)
+        libc::realloc(block, size)
     }
 }
 

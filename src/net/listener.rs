@@ -66,7 +66,8 @@ impl Socket {
     }
 
     fn welcome(&mut self, fd: OwnedFd, peer: Option<SocketAddr>) {
-        // It inherits the listener's keepalive.
+        // gVisor does not pass the listener's on. If this fails, so will the first read.
+        let _ = rustix::net::sockopt::set_socket_keepalive(&fd, true);
         let accepted = Socket::new(self.owner, Role::Accepted, Some(Descriptor::Owned(fd)));
         table::insert(accepted, |accepted| {
             if let Err(error) = accepted.try_watch() {
@@ -77,8 +78,9 @@ impl Socket {
             self.received.add(1);
             let name = peer.map(address::name).unwrap_or_default();
             if !self.tell(SKYNET_SOCKET_TYPE_ACCEPT, accepted.id, name.as_bytes()) {
-                accepted.finish();
+                return accepted.finish();
             }
+            accepted.ask_for_sweeps();
         });
     }
 

@@ -8,6 +8,7 @@
 
 pub mod address;
 mod connector;
+mod linger;
 mod listener;
 pub mod poller;
 #[allow(unsafe_code)]
@@ -16,9 +17,12 @@ pub mod requests;
 mod resolver;
 mod socket;
 mod stream;
+mod sweeper;
 mod table;
 pub mod totals;
 mod udp;
+pub mod unsent;
+mod upkeep;
 mod write_queue;
 
 pub use socket::{Info, Kind};

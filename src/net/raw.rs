@@ -1,9 +1,9 @@
-//! The two things in this folder that need `unsafe`: borrowed descriptors and `getaddrinfo`.
+//! What needs `unsafe` in this folder: borrowed descriptors, an `ioctl` and `getaddrinfo`.
 
 use socket2::{SockAddr, SockAddrStorage};
 use std::ffi::{CStr, c_int};
 use std::net::SocketAddr;
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::ptr;
 
 pub enum Descriptor {
@@ -30,6 +30,14 @@ impl AsFd for Descriptor {
             Self::Bound(fd) => unsafe { BorrowedFd::borrow_raw(*fd) },
         }
     }
+}
+
+/// Bytes of a TCP connection that the kernel has taken and not yet sent. 0 if it does not say.
+pub fn unsent_in_kernel(fd: &Descriptor) -> u64 {
+    let mut bytes: c_int = 0;
+    // SAFETY: this request writes one `int`, or fails.
+    unsafe { libc::ioctl(fd.as_fd().as_raw_fd(), libc::SIOCOUTQNSD as _, &mut bytes) };
+    bytes.max(0) as u64
 }
 
 /// Every address of a host, in the resolver's order, or the resolver's words for a failure.

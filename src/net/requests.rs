@@ -2,6 +2,7 @@
 
 use super::raw::Descriptor;
 use super::socket::{Info, Role, Socket, half_closes};
+use super::upkeep::UNSENT_LIMIT;
 use super::write_queue::{Outgoing, Priority};
 use super::{address, listener, poller, resolver, table};
 use crate::base::os;
@@ -14,12 +15,14 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::RawFd;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// The longest name that DNS allows.
 const LONGEST_HOST: usize = 253;
+/// How often a writer that waits for its peer looks again. A socket's kernel buffer lasts longer.
+const WRITER_NAP: Duration = Duration::from_millis(1);
 
-static UNSENT_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 /// The sockets that are not being read, for each owner with too much unread.
 static THROTTLED: Mutex<BTreeMap<u32, Vec<i32>>> = Mutex::new(BTreeMap::new());
 
@@ -37,10 +40,6 @@ pub fn init(limits: Limits) {
     listener::keep_a_spare_descriptor();
     UNSENT_LIMIT.store(limits.unsent, Relaxed);
     socket_event::connect(Network { orphaned, backlog_cleared }, limits.unread);
-}
-
-pub(super) fn unsent_limit() -> usize {
-    UNSENT_LIMIT.load(Relaxed)
 }
 
 /// Notes a socket for [`backlog_cleared`]. False if the backlog has cleared already.
@@ -99,7 +98,6 @@ fn add(owner: u32, role: Role, socket: socket2::Socket, then: impl FnOnce(&mut S
 
 pub fn listen(owner: u32, host: Option<&CStr>, port: u16, backlog: i32) -> Option<i32> {
     let socket = open_bound(owner, host, port, Type::STREAM)?;
-    socket.set_keepalive(true).ok()?;
     socket.listen(backlog).ok()?;
     let local = socket.local_addr().ok()?.as_socket()?;
     add(owner, Role::Listener { started: false }, socket, |socket| {
@@ -160,13 +158,23 @@ pub fn udp_connect(id: i32, host: Option<&CStr>, port: u16) -> Option<()> {
 
 /// False if the send is refused. `peer` is for a datagram.
 pub fn send(caller: u32, id: i32, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
-    let send = |socket: &mut Socket| {
-        if priority == Priority::High {
-            socket.warn_sender(caller);
+    let mut data = Some(data);
+    loop {
+        let try_send = |socket: &mut Socket| {
+            if socket.is_over_limit() && !socket.closing && !socket.make_room() {
+                return None;
+            }
+            if priority == Priority::High {
+                socket.warn_sender(caller);
+            }
+            let is_fit = !socket.finished && (peer.is_none() || matches!(socket.role, Role::Udp { .. }));
+            Some(is_fit && socket.send(data.take()?, priority, peer))
+        };
+        match table::with(id, try_send) {
+            Some(None) => std::thread::sleep(WRITER_NAP),
+            sent => return sent == Some(Some(true)),
         }
-        (peer.is_none() || matches!(socket.role, Role::Udp { .. })) && socket.send(data, priority, peer)
-    };
-    table::with(id, send).unwrap_or(false)
+    }
 }
 
 pub fn start(caller: u32, id: i32) {
@@ -177,7 +185,7 @@ pub fn start(caller: u32, id: i32) {
 
 pub fn pause(id: i32) {
     table::with(id, |socket| {
-        socket.reading = false;
+        socket.pause();
         socket.watch();
     });
 }
@@ -196,10 +204,6 @@ pub fn nodelay(id: i32) {
 /// In rising order of id.
 pub fn info() -> Vec<Info> {
     table::ids().into_iter().filter_map(|id| table::with(id, |socket| socket.info())?).collect()
-}
-
-pub fn has_unsent() -> bool {
-    table::ids().into_iter().any(|id| table::with(id, |socket| !socket.queue.is_empty()) == Some(true))
 }
 
 pub fn free_all() {

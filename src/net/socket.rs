@@ -1,8 +1,10 @@
 //! One socket's state, and the rules that every kind of socket shares.
 
 use super::raw::Descriptor;
-use super::write_queue::{Entry, Outgoing, Priority, WriteQueue};
-use super::{address, poller, requests};
+use super::unsent::Progress;
+use super::upkeep::Unread;
+use super::write_queue::{Outgoing, Priority, WriteQueue};
+use super::{address, linger, poller, requests, sweeper};
 use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
 use crate::base::{clock, os};
 use crate::memory::Block;
@@ -80,6 +82,11 @@ pub struct Socket {
     pub read_size: usize,
     pub queue: WriteQueue,
     next_warning: usize,
+    /// Kept while there is a backlog, from the first time that it is judged.
+    pub progress: Option<Box<Progress>>,
+    pub unread: Option<Unread>,
+    /// The sweeper has it listed.
+    pub swept: bool,
     pub received: Traffic,
     pub sent: Traffic,
 }
@@ -126,6 +133,9 @@ impl Socket {
             read_size: super::stream::SMALLEST_READ,
             queue: WriteQueue::default(),
             next_warning: FIRST_WARNING,
+            progress: None,
+            unread: None,
+            swept: false,
             received: Traffic::default(),
             sent: Traffic::default(),
         }
@@ -167,11 +177,13 @@ impl Socket {
 
     /// Closes the descriptor now, so that an event sent afterwards finds its port free.
     pub fn drop_descriptor(&mut self) {
-        if let Some(fd) = self.fd.take() {
-            // A copy in a child process would keep it in the poller. If a service has closed a
-            // bound descriptor already, there is nothing to remove.
-            let _ = poller::change(fd, self.id, self.watched.take(), None);
-        }
+        self.take_descriptor();
+    }
+
+    fn take_descriptor(&mut self) -> Option<Descriptor> {
+        // A copy in a child process would keep it in the poller. If a service has closed a bound
+        // descriptor already, there is nothing to remove.
+        self.fd.take().inspect(|fd| _ = poller::change(fd, self.id, self.watched.take(), None))
     }
 
     pub fn finish(&mut self) {
@@ -190,6 +202,14 @@ impl Socket {
         if !self.read_closed {
             self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
         }
+    }
+
+    /// The same for a socket that has sent all: the kernel's share of it must arrive too.
+    fn finish_gently(&mut self) {
+        if self.is_connection() && self.sent.amount > 0 && self.take_descriptor().is_some_and(linger::close) {
+            sweeper::list(None);
+        }
+        self.finish_with_close();
     }
 
     /// Sends the owner an event. False if there is no owner.
@@ -228,6 +248,10 @@ impl Socket {
     }
 
     pub fn on_ready(&mut self, flags: EventFlags) {
+        // What comes for a dead owner stays in the kernel, for whoever may start the socket.
+        if flags.contains(EventFlags::IN) && self.is_connection() && !self.closing && !self.has_owner() {
+            self.pause();
+        }
         // Another of the owner's sockets may have filled its mailbox.
         if flags.contains(EventFlags::IN) && !self.throttled && socket_event::is_backlogged(self.owner) {
             self.throttled = requests::throttle(self.owner, self.id);
@@ -243,12 +267,17 @@ impl Socket {
         self.watch();
     }
 
+    pub fn pause(&mut self) {
+        self.reading = false;
+        self.ask_for_sweeps();
+    }
+
     pub fn start(&mut self, caller: u32) {
         if self.read_closed {
             socket_event::deliver(caller, SKYNET_SOCKET_TYPE_ERROR, self.id, 0, Body::Text(b"socket closed"));
             return;
         }
-        (self.reading, self.muted) = (true, false);
+        (self.reading, self.muted, self.unread) = (true, false, None);
         let event: &[u8] = match &mut self.role {
             Role::Listener { started: started @ false } => {
                 *started = true;
@@ -279,7 +308,7 @@ impl Socket {
             if !half_closes() {
                 self.owner = caller;
             }
-            return self.finish_with_close();
+            return if discard { self.finish_with_close() } else { self.finish_gently() };
         }
         self.closing = true;
         if half_closes() && !std::mem::replace(&mut self.read_closed, true) {
@@ -313,16 +342,8 @@ impl Socket {
         peer: Option<SocketAddr>,
         priority: Priority,
     ) {
-        if self.queue.memory() > requests::unsent_limit() {
-            return self.overflow(&format!(
-                "unsent data is over socket_send_limit ({} bytes)",
-                requests::unsent_limit()
-            ));
-        }
-        let Some(entry) = Entry::new(data, sent.unwrap_or(0), peer) else {
-            return self.overflow("there is no memory for the unsent data");
-        };
-        self.queue.push(entry, priority);
+        self.queue.push(data, sent.unwrap_or(0), peer, priority);
+        self.ask_for_sweeps();
         if sent.is_none()
             && self.queue.bytes() >= self.next_warning
             && !dialect::has(SKYNET_DIALECT_WARN_SENDER)
@@ -348,25 +369,24 @@ impl Socket {
         }
     }
 
-    /// Data cannot be queued. The connection is reset, so that the peer cannot mistake what it
-    /// got for the whole.
+    /// For a writer, past the limit. False if it has to wait. The socket may be finished afterwards.
     #[cold]
-    fn overflow(&mut self, cause: &str) {
-        log::line(self.owner, format!("socket-server error: socket {}: {cause}.", self.id));
-        if let (Some(fd), Role::Stream) = (&self.fd, &self.role) {
-            let _ = SockRef::from(fd).set_linger(Some(std::time::Duration::ZERO));
-        }
-        self.fail(cause.as_bytes());
-        // Under the half-close rules an owner expects a CLOSE for each connection.
-        if half_closes() {
-            self.finish_with_close();
+    pub fn make_room(&mut self) -> bool {
+        self.judge_peer() || {
+            // The writer may be the only thread that could have polled.
+            if matches!(self.role, Role::Stream | Role::Bound) {
+                self.flush();
+                self.watch();
+            }
+            false
         }
     }
 
     /// Call when the queue has just become empty.
     pub fn on_drained(&mut self) {
+        self.progress = None;
         if self.closing {
-            self.finish_with_close();
+            self.finish_gently();
         } else if std::mem::replace(&mut self.next_warning, FIRST_WARNING) != FIRST_WARNING {
             self.tell(SKYNET_SOCKET_TYPE_WARNING, 0, b"");
         }

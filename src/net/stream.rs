@@ -14,6 +14,9 @@ use rustix::net::{self, RecvFlags, SendFlags, Shutdown};
 pub const SMALLEST_READ: usize = 64;
 /// Larger reads gain nothing (measured), and a message's length must fit an `int`.
 const LARGEST_READ: usize = 1 << 20;
+/// A bound descriptor may give records, and refuse or cut a read that is too short for one. This
+/// holds the largest datagram that a local socket takes by default.
+const BOUND_READ: usize = 256 << 10;
 /// Bytes moved in each direction for one readiness event, so that a flood cannot hold up the
 /// other sockets. Guessed: a few hundred microseconds.
 const BYTES_PER_EVENT: usize = 1 << 20;
@@ -43,12 +46,17 @@ impl Socket {
     fn read(&mut self) -> bool {
         let mut total = 0;
         while total < BYTES_PER_EVENT && self.wants_data() {
-            let size = self.read_size;
             // `recv` skips the file layer, but a bound descriptor may be a pipe or a terminal.
-            let read = Block::filled_by(size, |buffer| match self.role {
-                Role::Bound => io::read(self.fd(), buffer).map(|(filled, _)| filled),
-                _ => net::recv(self.fd(), buffer, RecvFlags::empty()).map(|((filled, _), _)| filled),
-            });
+            let (size, read) = match (&self.role, self.read_size) {
+                (Role::Bound, _) => {
+                    let read = Block::filled_by(BOUND_READ, |buffer| Ok(io::read(self.fd(), buffer)?.0));
+                    (BOUND_READ, read.map(|data| Block::copy_of(data.bytes())))
+                }
+                (_, size) => {
+                    let flags = RecvFlags::empty();
+                    (size, Block::filled_by(size, |buffer| Ok(net::recv(self.fd(), buffer, flags)?.0.0)))
+                }
+            };
             let data = match read {
                 Ok(data) if data.len() > 0 => data,
                 Err(Errno::AGAIN | Errno::INTR) => break,
@@ -84,6 +92,8 @@ impl Socket {
         } else if half_closes() {
             self.read_closed = true;
             self.fd.iter_mut().for_each(|fd| fd.adopt());
+            // Its owner may die without closing it.
+            self.ask_for_sweeps();
             self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
         } else {
             (self.closing, self.reading) = (true, false);
@@ -130,7 +140,7 @@ impl Socket {
         }
     }
 
-    fn flush(&mut self) {
+    pub(super) fn flush(&mut self) {
         let mut total = 0;
         while total < BYTES_PER_EVENT {
             let slices = self.queue.slices();
@@ -157,7 +167,7 @@ impl Socket {
             return self.finish_with_close();
         }
         self.write_closed = true;
-        self.queue = Default::default();
+        (self.queue, self.progress) = Default::default();
         // Fails if the peer has reset the connection, which has the same effect.
         let _ = net::shutdown(self.fd(), Shutdown::Write);
         self.tell(SKYNET_SOCKET_TYPE_ERROR, 0, &os::describe(error));

@@ -48,10 +48,7 @@ fn execute_any(context: &'static Context, command: &[u8], parameter: Option<&CSt
         b"SIGNAL" => signal,
         b"FASTFORWARD" => fast_forward,
         b"TRACE" => trace,
-        b"ONSTOP" => {
-            stop::register(context);
-            return None;
-        }
+        b"ONSTOP" => return on_stop(context, text),
         b"REG" => return register(context, text),
         b"MONITOR" => return monitor(context, text),
         b"STARTTIME" => return number(context, clock::start_time()),
@@ -64,7 +61,7 @@ fn execute_any(context: &'static Context, command: &[u8], parameter: Option<&CSt
             return None;
         }
         b"ABORT" => {
-            lifecycle::abort();
+            super::ending::abort(me);
             return None;
         }
         b"" => {
@@ -125,6 +122,17 @@ fn fast_forward(context: &Context, span: &CStr) -> Answer {
         _ => "it takes a number of centiseconds, 0 or more".into(),
     };
     log::line(context.handle(), join!("error: FASTFORWARD ", span.to_bytes(), " is refused: ", cause));
+    None
+}
+
+/// A service whose phase cannot be read is still told.
+fn on_stop(context: &'static Context, phase: &[u8]) -> Answer {
+    let number = if phase.trim_ascii().is_empty() { Some(0.0) } else { decimal(phase) };
+    let whole = number.filter(|&number| f64::from(number as i32) == number);
+    if whole.is_none() {
+        log::line(context.handle(), join!("error: ONSTOP ", phase, ": a phase is a whole number; using 0"));
+    }
+    stop::register(context, whole.unwrap_or(0.0) as i32);
     None
 }
 

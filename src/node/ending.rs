@@ -1,110 +1,124 @@
-//! The ways a node ends: ABORT, a signal, and a graceful stop that finishes or fails.
+//! The ways a node ends: ABORT, a signal, a graceful stop, and a module's call of `exit`.
 
-use super::{daemon, events, flush, signals, trace};
-use crate::base::text::{complain, join};
-use crate::service::dispatch::{self, SCHEDULER};
-use crate::service::{Context, harbor, lifecycle, log, registry, stop};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use super::{daemon, deadline, flush, graceful, report, signals, threads};
+use crate::base::clock::{self, SECOND};
+use crate::base::text::join;
+use crate::net::requests;
+use crate::service::dispatch::SCHEDULER;
+use crate::service::{harbor, lifecycle, log, registry, stop};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
-/// Services that a last report names. The rest are counted.
-const MOST_NAMED: usize = 100;
+/// A wrapper may pass on the SIGINT that the terminal has also sent us, well within this.
+const SECOND_SIGINT: u64 = SECOND;
+const FAILURE: i32 = 1;
 
-/// Everyone who asked to be waited for has exited, so the others get only a moment.
-static STOPPED: AtomicBool = AtomicBool::new(false);
+/// Nothing is left for [`on_exit`] to flush.
+static FLUSHED: AtomicBool = AtomicBool::new(false);
 
-/// Returns only if there are services to wait for.
+/// The part of SIGTERM and SIGINT that runs in the handler. True for the first of them.
+pub fn note_signal(signal: i32) -> bool {
+    static SIGNALLED: AtomicBool = AtomicBool::new(false);
+    static FIRST_SIGINT: AtomicU64 = AtomicU64::new(u64::MAX);
+    let now = clock::real_uptime();
+    if signal == libc::SIGINT && now.saturating_sub(FIRST_SIGINT.fetch_min(now, SeqCst)) >= SECOND_SIGINT {
+        deadline::force();
+    }
+    let is_first = !SIGNALLED.swap(true, SeqCst);
+    if is_first {
+        deadline::begin(-signal);
+    }
+    is_first
+}
+
 pub fn on_signal(signal: i32) {
-    match stop::tell_all() {
-        0 => {
-            flush_everything();
-            signals::die_of(signal)
+    threads::spawn_or_run("skynet-stop", move || {
+        if registry::is_closed() || stop::advance().is_none() {
+            flush::everything();
+            signals::end_process(-signal);
         }
-        count => log::line(0, format!("Stopping: waiting for {count} ONSTOP services to exit")),
-    }
-}
-
-pub fn stop_has_finished() {
-    if !STOPPED.swap(true, Relaxed) {
-        // The services' `_release` functions may take long, and the supervisor has to go on.
-        if super::start::spawn("skynet-stop".into(), lifecycle::abort).is_err() {
-            lifecycle::abort();
+        deadline::begin(FAILURE);
+        if !graceful::run() {
+            end_now(FAILURE);
         }
+    });
+}
+
+pub fn abort(caller: u32) {
+    if stop::phase().is_some() {
+        return graceful::abort(caller);
+    }
+    deadline::begin(0);
+    lifecycle::abort();
+}
+
+/// The start has failed, and its cause is in the logger's mailbox.
+pub fn give_up() {
+    deadline::begin(FAILURE);
+    flush::everything();
+    FLUSHED.store(true, SeqCst);
+}
+
+/// A module has called `exit`, as Lua's `os.exit` does, while the node runs.
+pub extern "C" fn on_exit() {
+    if signals::is_node_process() && !FLUSHED.swap(true, SeqCst) {
+        give_up();
     }
 }
 
-pub fn stop_has_failed() -> ! {
-    name_stragglers("Stop failed", stop::still_running());
-    flush_everything();
-    daemon::remove_own_pidfile();
-    signals::exit_at_once(1)
-}
-
-/// ABORT has run out of time while the main thread is still in the bootstrap service's `_init`.
-pub fn abandon_boot() -> ! {
-    complain("error: Ending after stop_timeout; the bootstrap service's _init is still running");
-    flush_everything();
-    daemon::remove_own_pidfile();
-    signals::exit_at_once(0)
-}
-
-fn flush_everything() {
-    let deadline = Instant::now() + flush::GRACE;
-    flush::log(deadline);
-    flush::sockets(deadline, || {});
-    trace::finish(deadline);
-}
-
-/// On stderr too: the logger may be one of them.
-fn name_stragglers(occasion: &str, services: Vec<&'static Context>) {
-    let mut names: Vec<_> = services.iter().take(MOST_NAMED).map(|service| service.describe()).collect();
-    names.extend(
-        services
-            .get(MOST_NAMED..)
-            .filter(|rest| !rest.is_empty())
-            .map(|rest| format!("{} more", rest.len()).into()),
-    );
-    let line = join!("error: ", occasion, "; still running: ", names.join(&b", "[..]));
-    if logger_lives() {
-        log::line(0, &line);
+/// The main thread cannot end a node while it is still in the bootstrap service's `_init`.
+pub fn check_boot() {
+    if !flush::WORKERS_RUN.load(SeqCst) && registry::is_closed() && deadline::has_passed_by(0) {
+        let cause = deadline::cause();
+        report::cut_short(format!("Ending after {cause}; the bootstrap service's _init is still running"));
+        end_now(status());
     }
-    complain(line);
 }
 
-fn logger_lives() -> bool {
-    log::logger().and_then(registry::grab).is_some()
+fn end_now(status: i32) -> ! {
+    flush::everything();
+    daemon::remove_own_pidfile();
+    signals::end_process(status)
 }
 
-/// Waits for the node to be told to end, then for its services, its log and its sockets.
-pub fn wait(stop_timeout: Duration, threads: Vec<JoinHandle<()>>) {
+/// For a program with its own threads, when it no longer polls.
+pub fn close_sockets() {
+    flush::sockets(true);
+    requests::free_all();
+}
+
+/// ABORT ends with 0 whatever happens, as in skynet.
+fn status() -> i32 {
+    if stop::phase().is_some() && report::was_cut_short() { FAILURE } else { 0 }
+}
+
+/// Waits for the node to be told to end, then for its services, its sockets and its log. Returns
+/// the exit status.
+pub fn wait(threads: Vec<JoinHandle<()>>) -> i32 {
     registry::wait_for_the_end();
-    let deadline = Instant::now() + stop_timeout;
-    let (patience, occasion) = match STOPPED.load(Relaxed) {
-        true => (Instant::now() + flush::GRACE, "Ending"),
-        false => (deadline, "Ending after stop_timeout"),
-    };
-    // Once only the logger is left it is dismissed, but if it died early the last one is another.
-    let finished = registry::wait_until_at_most(1, patience)
-        && (logger_lives() || registry::wait_until_at_most(0, patience));
-    if !finished {
-        name_stragglers(
-            occasion,
-            dispatch::workers().iter().filter_map(|worker| Some(worker.activity()?.context)).collect(),
-        );
-        lifecycle::dismiss_logger();
+    if stop::phase().is_none() {
+        deadline::begin(0);
     }
-    flush::log(deadline.max(Instant::now() + flush::GRACE));
-    let deadline = Instant::now() + flush::GRACE;
-    trace::finish(deadline);
-    if !(finished && registry::wait_until_at_most(0, deadline)) {
-        // A stuck worker cannot be joined, and may yet use the harbor or a socket.
-        return flush::sockets(deadline, || {});
+    let others = || registry::living().saturating_sub(log::living_logger().is_some().into());
+    let released = deadline::wait_until(0, || others() == 0);
+    if !released {
+        let (cause, names) = (deadline::cause(), report::names(&lifecycle::unreleased()));
+        let what = format!("Ending after {cause}; {} services are not released", others());
+        report::cut_short(join!(what, "; still running: ", names));
     }
-    SCHEDULER.stop();
-    for thread in threads {
-        thread.join().expect("a panic aborts the process");
+    let logged = flush::everything();
+    FLUSHED.store(true, SeqCst);
+    lifecycle::dismiss_logger();
+    // A stuck worker cannot be joined, and may yet use the harbor or a socket.
+    if released && logged {
+        if flush::wait_for_logger(|| registry::living() == 0) {
+            SCHEDULER.stop();
+            threads.into_iter().for_each(|thread| thread.join().expect("a panic aborts the process"));
+            harbor::stop();
+            requests::free_all();
+        } else {
+            report::cut_short("The logger's _release did not finish");
+        }
     }
-    harbor::stop();
-    events::close_sockets();
+    status()
 }

@@ -1,13 +1,11 @@
 //! Sockets and timers as the scheduler sees them: one thing to wait for.
 
-use super::flush;
 use crate::memory::{CurrentHandle, SOCKET_THREAD};
-use crate::net::{poller, requests};
+use crate::net::poller;
 use crate::sched::Events;
 use crate::timer;
 use rustix::event::Timespec;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Instant;
 
 pub struct SocketsAndTimers;
 
@@ -45,12 +43,6 @@ pub(super) fn poll_once() {
     if SocketsAndTimers.wait(false) {
         SocketsAndTimers.deliver();
     }
-}
-
-/// For when nobody else is polling any more.
-pub fn close_sockets() {
-    flush::sockets(Instant::now() + flush::GRACE, poll_once);
-    requests::free_all();
 }
 
 pub fn stop_polling() {

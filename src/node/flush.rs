@@ -1,49 +1,93 @@
-//! The last chance for log lines and socket data, before the process ends.
+//! The last chance for socket data, a trace and log lines, before the process ends.
 
-use crate::base::text::complain;
-use crate::net::requests;
-use crate::service::{loan, log, registry};
-use std::time::{Duration, Instant};
+use super::{deadline, events, report, threads, trace};
+use crate::base::clock::{self, SECOND};
+use crate::base::text::{complain, join};
+use crate::net::unsent::{STALLED, Unsent};
+use crate::service::bookmark::Bookmark;
+use crate::service::{loan, log, registry, stop};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// How long the end waits for a logger that reads nothing, or for peers that take nothing.
-pub const GRACE: Duration = Duration::from_millis(900);
-const RECHECK: Duration = Duration::from_millis(2);
+/// How long an ending waits for a logger, or a disk, that takes nothing. A graceful stop waits on.
+const PATIENCE: u64 = SECOND;
+/// When the deadline has passed, the log gets most of what is left.
+const DATA_OVERTIME: u64 = deadline::OVERTIME / 4;
+const LOG_OVERTIME: u64 = deadline::OVERTIME * 3 / 4;
+
+/// Until this is set nobody polls, and the main thread is busy launching and cannot end the node.
+pub static WORKERS_RUN: AtomicBool = AtomicBool::new(false);
+
+/// Whatever is left behind is reported. False if the logger did not finish.
+pub fn everything() -> bool {
+    sockets(!WORKERS_RUN.load(Relaxed));
+    trace::end_early();
+    if !wait_for_progress(DATA_OVERTIME, || trace::progress().map(|turns| (turns, patience(PATIENCE)))) {
+        report::cut_short("The trace's file is not finished");
+    }
+    let Some(bookmark) = log::logger().and_then(Bookmark::place) else {
+        return true;
+    };
+    wait_for_logger(|| bookmark.is_passed()) || {
+        let lines = bookmark.unread();
+        report::cut_short(format!("The logger did not finish; it had {lines} more lines to read"));
+        false
+    }
+}
+
+pub fn wait_for_logger(is_done: impl Fn() -> bool) -> bool {
+    let lines = || log::living_logger().map_or(0, |logger| logger.dispatched_messages());
+    wait_for_progress(LOG_OVERTIME, || (!is_done()).then(|| (lines(), patience(PATIENCE))))
+}
+
+/// Waits until what has been written so far has left. `poll` is for when nobody else is polling.
+pub fn sockets(poll: bool) {
+    let mut unsent = Unsent::now();
+    wait_for_progress(DATA_OVERTIME, || {
+        if poll {
+            events::poll_once();
+        }
+        let left = unsent.left();
+        // The kernel goes on with what it has taken, unless the peer sends something meanwhile.
+        let patience = if left.queued > 0 { patience(STALLED) } else { PATIENCE };
+        Some((left.queued + left.in_kernel, patience)).filter(|&(bytes, _)| bytes > 0)
+    });
+    let left = unsent.left();
+    let loss = format!("{} bytes were not sent, on {} sockets", left.queued, left.sockets);
+    match (left.queued, stop::phase()) {
+        (0, _) => {}
+        (_, Some(_)) => report::cut_short(loss),
+        // As in skynet, ABORT sends the logger nothing.
+        (_, None) => complain(join!("error: ", loss)),
+    }
+}
+
+fn patience(usual: u64) -> u64 {
+    if stop::phase().is_some() { u64::MAX } else { usual }
+}
+
+/// `look` gives `None` when the work is done. Until then it gives a figure that changes while the
+/// work goes on, and for how long that may stand still. False if the work is not done.
+fn wait_for_progress(overtime: u64, mut look: impl FnMut() -> Option<(u64, u64)>) -> bool {
+    let (mut last, mut moved_at, mut done) = (None, 0, false);
+    deadline::wait_until(overtime, || {
+        let Some((figure, patience)) = look() else {
+            done = true;
+            return true;
+        };
+        help_logger();
+        if last.replace(figure) != Some(figure) {
+            moved_at = clock::real_uptime();
+        }
+        clock::real_uptime().saturating_sub(moved_at) >= patience
+    });
+    done
+}
 
 /// Runs the logger on a thread of its own, for when the workers are stuck or have not started.
 /// The logger may block too, and that thread can be left behind.
 pub fn help_logger() {
     if let Some(logger) = log::logger().and_then(registry::grab).filter(|logger| logger.is_queued()) {
         // Without the thread, the workers still have their chance.
-        let _ = super::start::spawn("skynet-logger".into(), move || loan::dispatch_all(logger.context()));
-    }
-}
-
-/// Waits until the logger has read what is in its mailbox now, for as long as it keeps reading
-/// and at most until `deadline`. Lines that are left behind are counted on stderr.
-pub fn log(deadline: Instant) {
-    let finished = log::bookmark();
-    // Without a reference, which would keep a logger that exits from passing the bookmark.
-    let Some(logger) = log::logger().and_then(registry::peek) else {
-        return;
-    };
-    let (mut progress, mut patience) = (logger.dispatched_messages(), Instant::now() + GRACE);
-    while !finished() {
-        if Instant::now() >= deadline.min(patience) {
-            let lines = logger.waiting_messages().saturating_sub(1);
-            return complain(format!("error: The logger did not finish; it had {lines} more lines to read"));
-        }
-        help_logger();
-        std::thread::sleep(RECHECK);
-        if std::mem::replace(&mut progress, logger.dispatched_messages()) != progress {
-            patience = Instant::now() + GRACE;
-        }
-    }
-}
-
-/// Waits until no socket has data to send. `poll` runs between looks.
-pub fn sockets(deadline: Instant, poll: impl Fn()) {
-    while requests::has_unsent() && Instant::now() < deadline {
-        poll();
-        std::thread::sleep(RECHECK);
+        let _ = threads::spawn("skynet-logger", move || loan::dispatch_all(logger.context()));
     }
 }

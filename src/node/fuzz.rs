@@ -9,9 +9,8 @@ use crate::service::send::Address;
 use crate::service::{Context, lifecycle, registry};
 use std::ffi::{CString, c_char, c_int, c_void};
 
-/// All but ABORT, which would end the run, and ONSTOP; neither has a parameter. TRACE is refused
-/// after parsing, for lack of workers.
-const COMMANDS: [&str; 19] = [
+/// All but ABORT, which would end the run. TRACE is refused after parsing, for lack of workers.
+const COMMANDS: [&str; 20] = [
     "TIMEOUT",
     "REG",
     "QUERY",
@@ -31,6 +30,7 @@ const COMMANDS: [&str; 19] = [
     "ENDLESS",
     "FASTFORWARD",
     "TRACE",
+    "ONSTOP",
 ];
 
 pub fn parsers(input: &[u8]) {

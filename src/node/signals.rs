@@ -1,15 +1,18 @@
 //! Signal handlers. Those that ask for something become bytes on a pipe, for the supervisor.
 
-use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGPIPE, SIGTERM, c_int, sighandler_t};
+use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGPIPE, SIGTERM, c_int, c_void, sighandler_t, siginfo_t};
 use rustix::pipe::{PipeFlags, pipe_with};
 use std::io;
 use std::os::fd::{IntoRawFd, OwnedFd};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
 
-type Handler = extern "C" fn(c_int);
+type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 static NODE_PID: AtomicU32 = AtomicU32::new(0);
+/// Runs in the handler of SIGTERM and SIGINT, and says whether to pass the signal on.
+static ON_STOP: OnceLock<fn(c_int) -> bool> = OnceLock::new();
 
 /// Sets a signal's handler if one is given, and returns the one that it had.
 fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
@@ -17,8 +20,8 @@ fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
     unsafe {
         let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
         new.sa_sigaction = handler.unwrap_or(SIG_DFL);
-        // Without deferral, `die_of` works from inside a handler.
-        new.sa_flags = libc::SA_RESTART | libc::SA_ONSTACK | libc::SA_NODEFER;
+        // Without deferral, a handler can meet its own signal again, or die of it.
+        new.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK | libc::SA_NODEFER;
         libc::sigaction(signal, handler.map_or(std::ptr::null(), |_| &raw const new), &mut old);
         old.sa_sigaction
     }
@@ -35,25 +38,46 @@ pub fn handle_unless_taken(signal: c_int, handler: Handler) {
     }
 }
 
+/// Does nothing unless the signal has this handler.
+pub fn restore_default(signal: c_int, handler: Handler) {
+    if swap_handler(signal, None) == handler as sighandler_t {
+        swap_handler(signal, Some(SIG_DFL));
+    }
+}
+
+/// The signal arrives when the running handler returns, in the code that it interrupted.
+pub fn raise_after_handler(signal: c_int) {
+    // SAFETY: all zeros is an empty set. The return from the handler puts the mask back.
+    unsafe {
+        let mut blocked = std::mem::zeroed();
+        libc::sigaddset(&mut blocked, signal);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, std::ptr::null_mut());
+        libc::raise(signal);
+    }
+}
+
 /// False in a forked child, which has the handlers but none of the threads.
 pub fn is_node_process() -> bool {
     std::process::id() == NODE_PID.load(Relaxed)
 }
 
-extern "C" fn note(signal: c_int) {
+extern "C" fn note(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
     if !is_node_process() {
-        die_of(signal);
+        end_process(-signal);
     }
     // SAFETY: the call is safe in a signal handler, and `errno` is put back.
     unsafe {
         let errno = *libc::__errno_location();
-        libc::write(PIPE.load(Relaxed), [signal as u8].as_ptr().cast(), 1);
+        if signal == SIGHUP || ON_STOP.get().is_some_and(|on_stop| on_stop(signal)) {
+            libc::write(PIPE.load(Relaxed), [signal as u8].as_ptr().cast(), 1);
+        }
         *libc::__errno_location() = errno;
     }
 }
 
 /// Returns the pipe.
-pub fn catch() -> io::Result<OwnedFd> {
+pub fn catch(on_stop: fn(c_int) -> bool) -> io::Result<OwnedFd> {
+    ON_STOP.get_or_init(|| on_stop);
     let (reader, writer) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
     PIPE.store(writer.into_raw_fd(), Relaxed);
     NODE_PID.store(std::process::id(), Relaxed);
@@ -66,24 +90,19 @@ pub fn catch() -> io::Result<OwnedFd> {
 
 /// Gives SIGTERM and SIGINT back, for a program that goes on after the node has ended.
 pub fn release() {
-    for signal in [SIGTERM, SIGINT] {
-        if swap_handler(signal, None) == note as Handler as sighandler_t {
-            swap_handler(signal, Some(SIG_DFL));
+    restore_default(SIGTERM, note);
+    restore_default(SIGINT, note);
+}
+
+/// A negative status is a signal to die of. Runs no exit handlers, since other threads are at work.
+pub fn end_process(status: c_int) -> ! {
+    // SAFETY: both calls only end the process.
+    unsafe {
+        if status < 0 {
+            swap_handler(-status, Some(SIG_DFL));
+            libc::raise(-status);
         }
+        // PID 1 is immune to a signal's default action, so it exits as a shell would report it.
+        libc::_exit(if status < 0 { 128 - status } else { status })
     }
-}
-
-/// Ends the process as the signal would have.
-pub fn die_of(signal: c_int) -> ! {
-    swap_handler(signal, Some(SIG_DFL));
-    // SAFETY: it only ends the process.
-    unsafe { libc::raise(signal) };
-    // PID 1 is immune to a signal's default action, so it exits as a shell would report it.
-    exit_at_once(128 + signal)
-}
-
-/// Runs no exit handlers, since other threads are still at work.
-pub fn exit_at_once(status: c_int) -> ! {
-    // SAFETY: it only ends the process.
-    unsafe { libc::_exit(status) }
 }

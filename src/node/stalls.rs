@@ -9,9 +9,23 @@ use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-/// The stalls that have been reported and have not ended.
-pub static CURRENT: Mutex<Vec<Stall>> = Mutex::new(Vec::new());
-pub static REPORTED: AtomicU64 = AtomicU64::new(0);
+/// Reports that may come at once, and how often one more may after that. Guessed: every worker of a
+/// usual node, and then about a thousand lines an hour.
+const BURST: u32 = 16;
+const REPORT_INTERVAL: Duration = Duration::from_secs(5);
+
+/// The callbacks that have been running since an earlier look, and whether each is a stall.
+static RUNNING: Mutex<Vec<(Stall, bool)>> = Mutex::new(Vec::new());
+pub static COUNT: AtomicU64 = AtomicU64::new(0);
+
+pub fn current() -> Vec<Stall> {
+    RUNNING.lock().iter().filter(|running| running.1).map(|running| running.0).collect()
+}
+
+pub fn services_in_one_callback_for(nanoseconds: u64) -> Vec<u32> {
+    let is_long = |stall: &Stall| stall.lasted >= Duration::from_nanos(nanoseconds);
+    RUNNING.lock().iter().map(|running| running.0).filter(is_long).map(|stall| stall.handle).collect()
+}
 
 #[derive(Clone, Copy)]
 pub struct Stall {
@@ -35,20 +49,54 @@ struct Sighting {
 pub struct Stalls {
     threshold: Duration,
     workers: Vec<(&'static Monitor, Option<Sighting>)>,
+    limiter: Limiter,
+}
+
+/// A token bucket for the reports. A stall that lasts is reported late, and the others are counted.
+struct Limiter {
+    /// Each report takes `REPORT_INTERVAL` of it.
+    credit: Duration,
+    unreported: u64,
+    since_summary: Duration,
+}
+
+impl Limiter {
+    fn refill(&mut self, passed: Duration) {
+        self.credit = (self.credit + passed).min(REPORT_INTERVAL * BURST);
+        self.since_summary = if self.unreported > 0 { self.since_summary + passed } else { Duration::ZERO };
+        if self.since_summary >= REPORT_INTERVAL {
+            let count = std::mem::take(&mut self.unreported);
+            self.since_summary = Duration::ZERO;
+            log::line(0, format!("stall: {count} more have ended, too many to report each"));
+        }
+    }
+
+    fn allows(&mut self) -> bool {
+        self.credit.checked_sub(REPORT_INTERVAL).inspect(|&left| self.credit = left).is_some()
+    }
+}
+
+/// With two digits at least, since a threshold may be a hundredth of a second.
+fn seconds(span: Duration) -> String {
+    format!("{:.*} s", if span.as_secs() == 0 { 2 } else { 1 }, span.as_secs_f64())
 }
 
 impl Stalls {
     pub fn new(monitors: &'static [Monitor], threshold: Duration) -> Self {
-        Self { threshold, workers: monitors.iter().map(|monitor| (monitor, None)).collect() }
+        let limiter =
+            Limiter { credit: REPORT_INTERVAL * BURST, unreported: 0, since_summary: Duration::ZERO };
+        Self { threshold, workers: monitors.iter().map(|monitor| (monitor, None)).collect(), limiter }
     }
 
     /// `passed` is the time since the last look. True if every worker has stalled.
     pub fn look(&mut self, passed: Duration) -> bool {
-        let current: Vec<_> = (self.workers.iter_mut())
-            .filter_map(|(monitor, sighting)| follow(monitor, sighting, passed, self.threshold))
+        self.limiter.refill(passed);
+        let running: Vec<_> = (self.workers.iter_mut())
+            .filter_map(|(monitor, seen)| follow(monitor, seen, passed, self.threshold, &mut self.limiter))
+            .map(|stall| (stall, stall.lasted >= self.threshold))
             .collect();
-        let all = current.len() == self.workers.len();
-        *CURRENT.lock() = current;
+        let all = running.iter().filter(|running| running.1).count() == self.workers.len();
+        *RUNNING.lock() = running;
         all
     }
 }
@@ -58,12 +106,16 @@ fn follow(
     sighting: &mut Option<Sighting>,
     passed: Duration,
     threshold: Duration,
+    limiter: &mut Limiter,
 ) -> Option<Stall> {
     let activity = monitor.activity();
     let moved_on = |seen: &mut Sighting| activity.is_none_or(|now| now.version != seen.activity.version);
-    if let Some(Sighting { reported: Some(service), lasted, .. }) = sighting.take_if(moved_on) {
-        let seconds = (lasted + passed).as_secs_f64();
-        log::line(0, join!("stall ended: ", service, format!(" went on after {seconds:.1} s")));
+    match sighting.take_if(moved_on) {
+        Some(Sighting { reported: Some(service), lasted, .. }) => {
+            log::line(0, join!("stall ended: ", service, " went on after ", seconds(lasted + passed)));
+        }
+        Some(ended) if ended.lasted >= threshold => limiter.unreported += 1,
+        _ => {}
     }
     let (activity, probe) = (activity?, monitor.probe.get()?);
     let Some(seen) = sighting else {
@@ -76,26 +128,25 @@ fn follow(
         });
         return None;
     };
+    if seen.lasted < threshold && seen.lasted + passed >= threshold {
+        COUNT.fetch_add(1, Relaxed);
+    }
     seen.lasted += passed;
     let (cpu, runnable) = (probe.cpu(), probe.is_runnable());
     let computed = Duration::from_nanos(cpu.saturating_sub(std::mem::replace(&mut seen.cpu, cpu)));
     let was_runnable = std::mem::replace(&mut seen.runnable, runnable);
-    if seen.lasted < threshold {
-        return None;
-    }
     // On a crowded machine a computation may get no time at all between two looks.
     let computing = computed > passed / 4 || (runnable && was_runnable);
     let state = if computing { "computing" } else { "blocked" };
     let Activity { context, source, session, kind, .. } = activity;
-    seen.reported.get_or_insert_with(|| {
-        let (service, seconds) = (context.describe(), seen.lasted.as_secs_f64());
+    if seen.lasted >= threshold && seen.reported.is_none() && limiter.allows() {
+        let service = context.describe();
         let message = format!("a message from :{source:08x} (type {kind}, session {session})");
         let inner =
             monitor.entered.load().map(|inner| join!(", inside the _init or _release of ", inner.describe()));
-        let stall = format!(" has been in {message} for {seconds:.1} s, {state}");
+        let stall = format!(" has been in {message} for {}, {state}", seconds(seen.lasted));
         log::line(0, join!("stall: ", service, stall, inner.unwrap_or_default()));
-        REPORTED.fetch_add(1, Relaxed);
-        service
-    });
+        seen.reported = Some(service);
+    }
     Some(Stall { handle: context.handle(), kind: context.kind(), lasted: seen.lasted, state })
 }

@@ -1,8 +1,9 @@
 //! A node's life: boot, run, and end.
 
-use super::events::{self, SocketsAndTimers};
+use super::events::SocketsAndTimers;
 use super::settings::{Basics, Checked, Extras};
-use super::{command, crash, daemon, ending, flush, metrics, signals, supervisor};
+use super::threads::spawn;
+use super::{command, crash, daemon, deadline, ending, flush, metrics, signals, supervisor};
 use crate::base::text::{join, split_at_any};
 use crate::base::{clock, os};
 use crate::memory::{CurrentHandle, MAIN_THREAD, heap};
@@ -16,13 +17,13 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::JoinHandle;
-use std::time::Instant;
 
-/// The usual size for a pthread. Skynet's harbor service puts whole messages on the stack.
-const USUAL_STACK: u64 = 8 << 20;
+static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
 
-/// Until this is set, the main thread is busy launching and cannot end the node.
-pub(super) static BOOTED: AtomicBool = AtomicBool::new(false);
+/// Keeps the signal handlers and the watchdog after the node has ended.
+pub fn own_process() {
+    OWNS_PROCESS.store(true, Relaxed);
+}
 
 /// The first step for every program, whether the threads are ours or its own.
 pub fn init() -> Checked<()> {
@@ -36,8 +37,9 @@ pub fn init() -> Checked<()> {
     })
 }
 
-/// Runs a node to its end. A failure to start comes back with its cause, if not yet logged.
-pub fn run(basics: &Basics, extras: &Extras) -> Checked<()> {
+/// Runs a node to its end, and returns its exit status. A failure to start comes back with its cause,
+/// if not yet logged.
+pub fn run(basics: &Basics, extras: &Extras) -> Checked<i32> {
     static STARTED: AtomicBool = AtomicBool::new(false);
     if STARTED.swap(true, Relaxed) {
         return Err(b"A process can run only one node, once".to_vec());
@@ -45,26 +47,16 @@ pub fn run(basics: &Basics, extras: &Extras) -> Checked<()> {
     init()?;
     let starter = basics.pidfile.map(daemon::detach).transpose()?;
     let ran = crash::with_alternate_stack(|| boot(basics, *extras)).map(|threads| {
-        BOOTED.store(true, Relaxed);
+        flush::WORKERS_RUN.store(true, Relaxed);
         starter.into_iter().for_each(daemon::Starter::report_success);
-        ending::wait(extras.stop_timeout, threads);
+        ending::wait(threads)
     });
     daemon::remove_own_pidfile();
-    signals::release();
+    if !OWNS_PROCESS.load(Relaxed) {
+        deadline::dismiss_watchdog();
+        signals::release();
+    }
     ran
-}
-
-/// What a C thread would get, but never less than the usual.
-fn stack_size() -> usize {
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Stack).current;
-    limit.unwrap_or(0).max(USUAL_STACK) as usize
-}
-
-pub(super) fn spawn(name: String, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    std::thread::Builder::new()
-        .name(name)
-        .stack_size(stack_size())
-        .spawn(|| crash::with_alternate_stack(work))
 }
 
 fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
@@ -77,9 +69,11 @@ fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
     requests::init(extras.sockets);
     timer::open_alarm().and_then(|alarm| Ok(poller::watch_guest(alarm)?)).map_err(failed)?;
     dispatch::hire(basics.threads, &SocketsAndTimers);
-    let signal_pipe = signals::catch().map_err(failed)?;
+    lifecycle::KEEP_LOGGER.store(true, Relaxed);
+    deadline::start_watchdog(extras.stop_timeout).map_err(failed)?;
+    let signal_pipe = signals::catch(ending::note_signal).map_err(failed)?;
     crash::install(basics.log_file().and_then(absolute));
-    spawn("skynet-monitor".into(), move || supervisor::supervise(signal_pipe, dispatch::workers(), &extras))
+    spawn("skynet-monitor", move || supervisor::supervise(signal_pipe, dispatch::workers(), &extras))
         .map_err(failed)?;
     if let Some(address) = extras.metrics {
         let failed =
@@ -88,12 +82,13 @@ fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
     }
 
     launch_logger(basics)?;
-    bootstrap(basics.bootstrap).inspect_err(|_| give_up(&extras))?;
+    os::at_exit(ending::on_exit);
+    bootstrap(basics.bootstrap).inspect_err(|_| ending::give_up())?;
 
     let workers =
         (0..basics.threads).map(|index| spawn(format!("skynet-w{index}"), move || dispatch::work(index)));
-    let watcher = std::iter::once_with(|| spawn("skynet-watcher".into(), || sched::watch(&SCHEDULER)));
-    workers.chain(watcher).collect::<io::Result<_>>().inspect_err(|_| give_up(&extras)).map_err(failed)
+    let watcher = std::iter::once_with(|| spawn("skynet-watcher", || sched::watch(&SCHEDULER)));
+    workers.chain(watcher).collect::<io::Result<_>>().inspect_err(|_| ending::give_up()).map_err(failed)
 }
 
 /// A service may change the working directory later.
@@ -132,9 +127,4 @@ fn bootstrap(line: &CStr) -> Checked<()> {
     }
     log::line(0, join!("Bootstrap error : ", line.to_bytes(), "\n"));
     Err(Vec::new())
-}
-
-fn give_up(extras: &Extras) {
-    flush::log(Instant::now() + extras.stop_timeout);
-    flush::sockets(Instant::now() + flush::GRACE, events::poll_once);
 }

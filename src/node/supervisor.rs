@@ -3,75 +3,67 @@
 
 use super::settings::Extras;
 use super::stalls::Stalls;
-use super::{ending, flush, start};
+use super::{ending, flush};
+use crate::base::clock::{self, MILLISECOND, SECOND};
 use crate::memory::{CurrentHandle, MONITOR_THREAD};
 use crate::service::message::PTYPE_SYSTEM;
 use crate::service::monitor::Monitor;
-use crate::service::{Message, log, registry, send, stop};
+use crate::service::{Message, log, send};
+use crate::timer;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{self, Errno};
 use std::os::fd::OwnedFd;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// As in skynet.
-const ENDLESS_CHECK: Duration = Duration::from_secs(5);
-/// A stall is timed to a tenth of its threshold, within these bounds.
-const SHORTEST_TICK: Duration = Duration::from_millis(5);
-const LONGEST_TICK: Duration = Duration::from_millis(500);
+const ENDLESS_CHECK: u64 = 5 * SECOND;
+/// A stall is timed to a tenth of what is allowed, within these bounds.
+const SHORTEST_TICK: u64 = 5 * MILLISECOND;
+const LONGEST_TICK: u64 = 500 * MILLISECOND;
 
 pub fn supervise(signal_pipe: OwnedFd, monitors: &'static [Monitor], extras: &Extras) {
     CurrentHandle::set(MONITOR_THREAD);
     let mut stalls = Stalls::new(monitors, extras.stall_threshold);
-    let mut tick = (extras.stall_threshold / 10).clamp(SHORTEST_TICK, LONGEST_TICK);
-    let (mut looked, mut unchecked) = (Instant::now(), Duration::ZERO);
-    let (mut stop_deadline, mut aborted_at) = (None, None);
+    let allowed = extras.stall_threshold.min(extras.stop_timeout).as_nanos() as u64;
+    let tick = (allowed / 10).clamp(SHORTEST_TICK, LONGEST_TICK);
+    let (mut looked_at, mut unchecked, mut stepped_back) = (clock::real_uptime(), 0, 0);
     loop {
-        let overdue = match next_signal(&signal_pipe, tick.saturating_sub(looked.elapsed())) {
-            None => stop_deadline.is_some_and(|deadline| Instant::now() >= deadline),
+        match next_signal(&signal_pipe, (looked_at + tick).saturating_sub(clock::real_uptime())) {
+            None => {}
+            // The logger takes this as the word to reopen its file.
             Some(libc::SIGHUP) => {
-                // The logger takes this as the word to reopen its file.
-                let _ = send::post(log::logger().unwrap_or(0), Message::empty(PTYPE_SYSTEM, 0, 0));
-                false
+                drop(send::post(log::logger().unwrap_or(0), Message::empty(PTYPE_SYSTEM, 0, 0)))
             }
-            Some(_) if stop_deadline.is_some() => true,
-            Some(signal) => {
-                ending::on_signal(signal);
-                (stop_deadline, tick) = (Some(Instant::now() + extras.stop_timeout), SHORTEST_TICK);
-                false
-            }
-        };
-        if stop_deadline.is_some() && stop::all_have_exited() {
-            ending::stop_has_finished();
-        } else if overdue {
-            ending::stop_has_failed();
+            Some(signal) => ending::on_signal(signal),
         }
-
-        if !start::BOOTED.load(Relaxed)
-            && registry::is_closed()
-            && aborted_at.get_or_insert_with(Instant::now).elapsed() >= extras.stop_timeout
-        {
-            ending::abandon_boot();
+        ending::check_boot();
+        let now = clock::real_uptime();
+        if now < looked_at + tick {
+            continue;
         }
-
-        if looked.elapsed() >= tick {
-            // If we overslept, the whole process was stopped, and that time is nobody's stall.
-            let passed = std::mem::replace(&mut looked, Instant::now()).elapsed().min(2 * tick);
-            unchecked += passed;
-            if unchecked >= ENDLESS_CHECK {
-                unchecked = Duration::ZERO;
-                monitors.iter().for_each(Monitor::check);
-            }
-            if stalls.look(passed) {
-                flush::help_logger();
-            }
+        // If we overslept, the whole process was stopped, and that time is nobody's stall.
+        let passed = (now - std::mem::replace(&mut looked_at, now)).min(2 * tick);
+        unchecked += passed;
+        if unchecked >= ENDLESS_CHECK {
+            unchecked = 0;
+            monitors.iter().for_each(Monitor::check);
+        }
+        if stalls.look(Duration::from_nanos(passed)) {
+            flush::help_logger();
+        }
+        timer::check_alarm();
+        let total = clock::stepped_back();
+        if let step @ 1.. = total - std::mem::replace(&mut stepped_back, total) {
+            let seconds = step as f64 / SECOND as f64;
+            log::line(0, format!("The clock stepped back by {seconds:.2} s; skynet_now goes on as it was"));
         }
     }
 }
 
-fn next_signal(pipe: &OwnedFd, patience: Duration) -> Option<i32> {
+fn next_signal(pipe: &OwnedFd, patience: u64) -> Option<i32> {
+    let patience = Timespec::try_from(Duration::from_nanos(patience)).ok();
     // However the wait ends, the read tells whether there was a signal.
-    let _ = poll(&mut [PollFd::new(pipe, PollFlags::IN)], Timespec::try_from(patience).ok().as_ref());
+    let _ = poll(&mut [PollFd::new(pipe, PollFlags::IN)], patience.as_ref());
     let mut signal = [0];
     match io::read(pipe, &mut signal) {
         Ok(1) => Some(signal[0].into()),

@@ -1,7 +1,7 @@
 //! The TRACE command: streams every turn to a file in the Trace Event format, which Perfetto opens.
 
-use super::start;
-use crate::base::clock::{CheapClock, MICROSECOND};
+use super::threads;
+use crate::base::clock::{self, CheapClock, MICROSECOND};
 use crate::base::os;
 use crate::base::text::join;
 use crate::service::trace::{RECORDING, TurnRecord};
@@ -11,13 +11,14 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
 
 /// How often the writer collects what the workers have recorded. Guessed.
 const COLLECTION: Duration = Duration::from_millis(5);
 
 static WRITING: AtomicBool = AtomicBool::new(false);
+static BLOCKS_WRITTEN: AtomicU64 = AtomicU64::new(0);
 
 /// A failure is the cause.
 pub fn begin(source: u32, length: Duration, path: &[u8]) -> Result<(), Vec<u8>> {
@@ -33,9 +34,10 @@ pub fn begin(source: u32, length: Duration, path: &[u8]) -> Result<(), Vec<u8>> 
             // Turns that were under way when the last trace ended.
             worker.recorder.take();
         }
-        let (origin, end, path) = (CheapClock::get().now(), Instant::now() + length, path.clone());
+        let (origin, path) = (CheapClock::get().now(), path.clone());
+        let end = clock::real_uptime() + length.as_nanos() as u64;
         RECORDING.store(true, SeqCst);
-        start::spawn("skynet-trace".into(), move || {
+        threads::spawn("skynet-trace", move || {
             let outcome = match write(BufWriter::new(file), origin, end) {
                 Ok((turns, 0)) => join!("Trace written to ", path, format!(": {turns} turns")),
                 Ok((turns, lost)) => {
@@ -55,16 +57,17 @@ fn reset() {
     WRITING.store(false, SeqCst);
 }
 
-/// Ends a running trace early, so that its file is whole.
-pub fn finish(deadline: Instant) {
+pub fn end_early() {
     RECORDING.store(false, SeqCst);
-    while WRITING.load(SeqCst) && Instant::now() < deadline {
-        std::thread::sleep(COLLECTION);
-    }
+}
+
+/// A figure that rises while the file is being written, or `None` once it is whole.
+pub fn progress() -> Option<u64> {
+    WRITING.load(SeqCst).then(|| BLOCKS_WRITTEN.load(SeqCst))
 }
 
 /// Returns the turns that were written and lost.
-fn write(mut file: impl Write, origin: u64, end: Instant) -> io::Result<(u64, u64)> {
+fn write(mut file: impl Write, origin: u64, end: u64) -> io::Result<(u64, u64)> {
     let pid = std::process::id();
     let name = |what, thread: usize, name| json!({"ph": "M", "name": what, "pid": pid, "tid": thread, "args": {"name": name}});
     write!(file, "{{\"traceEvents\":[\n{}", name("process_name", 0, "skynet".to_string()))?;
@@ -79,8 +82,9 @@ fn write(mut file: impl Write, origin: u64, end: Instant) -> io::Result<(u64, u6
             let recorded = worker.recorder.take();
             for block in recorded.blocks {
                 block.0.iter().try_for_each(|turn| write_turn(&mut file, pid, thread, origin, turn))?;
+                BLOCKS_WRITTEN.fetch_add(1, SeqCst);
                 turns += block.0.len() as u64;
-                RECORDING.fetch_and(Instant::now() < end, SeqCst);
+                RECORDING.fetch_and(clock::real_uptime() < end, SeqCst);
             }
             if recorded.lost > 0 {
                 lost += recorded.lost;
@@ -93,7 +97,7 @@ fn write(mut file: impl Write, origin: u64, end: Instant) -> io::Result<(u64, u6
                 )?;
             }
         }
-        RECORDING.fetch_and(Instant::now() < end, SeqCst);
+        RECORDING.fetch_and(clock::real_uptime() < end, SeqCst);
     }
     writeln!(file, "\n]}}")?;
     file.flush().map(|()| (turns, lost))

@@ -261,6 +261,11 @@ impl<M> Mailbox<M> {
         self.0.lock().state == State::Queued
     }
 
+    /// Nothing is waiting, and no turn is running.
+    pub fn is_idle(&self) -> bool {
+        self.0.lock().state == State::Idle
+    }
+
     /// Messages waiting, apart from those that a turn has taken.
     pub fn len(&self) -> usize {
         self.0.lock().messages.len()

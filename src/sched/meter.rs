@@ -11,6 +11,9 @@ use std::cell::Cell;
 const LONG_LAP: u64 = 25 * MICROSECOND;
 /// Short laps also hold interrupts. Settling this often keeps that error off a long lap. Guessed.
 const MOST_UNSETTLED: u64 = MILLISECOND;
+/// With an exact CPU clock a lap gains no more than its length and a system call. Beyond this the
+/// clock goes in ticks, as gVisor's does every 10 ms.
+const TICKING: u64 = 100 * MICROSECOND;
 
 pub struct Meter {
     clock: CheapClock,
@@ -72,7 +75,12 @@ impl Meter {
             return wall;
         }
         let short_laps = start.wrapping_sub(self.settled_at.get());
-        cpu.saturating_sub(self.settled_cpu.get()).saturating_sub(short_laps).min(wall)
+        let (gained, elapsed) = (cpu.saturating_sub(self.settled_cpu.get()), short_laps.saturating_add(wall));
+        if gained > elapsed.saturating_add(TICKING) {
+            // A tick stands for all the laps that saw none. This lap gets its share.
+            return (u128::from(gained) * u128::from(wall) / u128::from(elapsed)) as u64;
+        }
+        gained.saturating_sub(short_laps).min(wall)
     }
 
     /// Processor time of the lap so far.

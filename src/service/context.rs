@@ -18,6 +18,10 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, A
 /// Holds the longest result, a 64-bit count, with its NUL.
 const RESULT_BYTES: usize = 22;
 
+/// Bits of `Context::special`. Each takes the service's messages off the fast path.
+pub(super) const MESSAGE_LOG: u8 = 1;
+pub(super) const STOPPING: u8 = 2;
+
 /// Laid out so that a send and a one-message turn touch only the first two cache lines. Fields without a lock
 /// are written by one thread at a time: the one whose turn it is.
 #[derive(Default)]
@@ -30,7 +34,7 @@ pub struct Context {
     pub(super) habit: Habit,
     /// The handle is gone; a running turn stops after its current message.
     pub(super) retired: AtomicBool,
-    pub(super) has_message_log: AtomicBool,
+    pub(super) special: AtomicU8,
     pub(super) endless: AtomicBool,
     pub(super) account: Account,
 
@@ -70,7 +74,8 @@ impl Context {
         self.last_session.store(0, Relaxed);
         self.account.reset();
         self.dispatched.store(0, Relaxed);
-        for flag in [&self.retired, &self.has_message_log, &self.endless, &self.reserved, &self.awaited] {
+        self.special.store(0, Relaxed);
+        for flag in [&self.retired, &self.endless, &self.reserved, &self.awaited] {
             flag.store(false, Relaxed);
         }
         self.habit.forget();
@@ -111,6 +116,20 @@ impl Context {
     /// Waiting for a worker.
     pub fn is_queued(&self) -> bool {
         self.mailbox.is_queued()
+    }
+
+    /// Neither waiting for a worker nor running.
+    pub fn is_idle(&self) -> bool {
+        self.mailbox.is_idle()
+    }
+
+    /// It has exited, though its `_release` may be yet to come.
+    pub fn is_retired(&self) -> bool {
+        self.retired.load(Relaxed)
+    }
+
+    pub(super) fn is(&self, special: u8) -> bool {
+        self.special.load(Relaxed) & special != 0
     }
 
     pub fn dispatched_messages(&self) -> u64 {

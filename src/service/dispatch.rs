@@ -1,9 +1,12 @@
 //! A service's turn: where services meet the scheduler.
 
+use super::context::{MESSAGE_LOG, STOPPING};
 use super::message::Origin;
 use super::monitor::Monitor;
 use super::trace::{RECORDING, TurnRecord};
-use super::{Context, Message, census, harbor, lifecycle, log, message_log, socket_event};
+use super::{
+    Context, Message, bookmark, census, harbor, lifecycle, log, message_log, socket_event, stop_mail,
+};
 use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::os::ThreadProbe;
@@ -268,7 +271,8 @@ impl Context {
     /// Needs nothing but the call.
     #[inline(always)]
     fn is_plain(&self, message: &Message) -> bool {
-        message.origin == Origin::Service && self.callback.is_set() && !self.has_message_log.load(Relaxed)
+        let flags = message.origin as u32 | message.stamp | u32::from(self.special.load(Relaxed));
+        flags == Origin::Service as u32 && self.callback.is_set()
     }
 
     #[inline(always)]
@@ -288,10 +292,13 @@ impl Context {
         if !self.callback.is_set() {
             return discard(message);
         }
-        if self.has_message_log.load(Relaxed) {
+        if self.is(MESSAGE_LOG) {
             message_log::record(self, &message);
         }
-        self.call(message);
+        match message.hops() {
+            0 if !self.is(STOPPING) => self.call(message),
+            hops => stop_mail::pass_on(hops, || self.call(message)),
+        }
     }
 
     #[inline(always)]
@@ -304,9 +311,9 @@ impl Context {
     pub(super) fn leave_mailbox(&self, message: &Message) -> bool {
         match message.origin {
             Origin::Service | Origin::Envelope => {}
-            Origin::Timer => census::timer_arrives(message.due),
+            Origin::Timer => census::timer_arrives(message.stamp),
             Origin::Socket => socket_event::leave_mailbox(self, message),
-            Origin::Bookmark => log::pass_bookmark(message.session),
+            Origin::Bookmark => bookmark::pass(message),
             Origin::Farewell => drop(lifecycle::retire(self.handle())),
         }
         !matches!(message.origin, Origin::Bookmark | Origin::Farewell)

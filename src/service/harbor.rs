@@ -49,7 +49,7 @@ pub fn stop() {
 /// False if the message was refused, and freed.
 #[inline(never)]
 pub fn forward(destination: Remote, message: Message) -> bool {
-    let Message { payload, source, session, kind, .. } = message;
+    let Message { payload, source, session, kind, stamp, .. } = message;
     let harbor = match SERVICE.load() {
         _ if matches!(kind, PTYPE_SYSTEM | PTYPE_HARBOR) => Err("its type is for the harbor's own use"),
         None => Err("no harbor service has started"),
@@ -77,6 +77,7 @@ pub fn forward(destination: Remote, message: Message) -> bool {
     };
     let envelope = Message {
         origin: Origin::Envelope,
+        stamp,
         ..Message::new(kind, source, session, Block::copy_of(&bytes[..len]))
     };
     let posted = send::post(harbor, envelope).is_ok();

@@ -1,19 +1,25 @@
 //! Launch, exit, and the end of the node.
 
-use super::context::Details;
+use super::context::{Details, STOPPING};
 use super::dispatch::{self, discard, follow};
-use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
-use super::registry::{self, Refusal, Removed};
-use super::{Context, Message, census, log, module, names, send, stop};
+use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_RESPONSE, PTYPE_TEXT};
+use super::registry::{self, Held, Refusal, Removed};
+use super::{Context, Message, census, log, module, names, send, stop, stop_mail};
 use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
 use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::text::join;
+use crate::memory::Block;
+use parking_lot::Mutex;
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The service that is told of each exit, or 0.
 pub static EXIT_MONITOR: AtomicU32 = AtomicU32::new(0);
+/// The node's own main thread dismisses the logger, after it has had the last word.
+pub static KEEP_LOGGER: AtomicBool = AtomicBool::new(false);
+/// The services that were there when the node began to end.
+static LAST_SERVICES: Mutex<Vec<&'static Context>> = Mutex::new(Vec::new());
 
 thread_word! {
     /// The service whose `_init` or `_release` this thread is in.
@@ -78,7 +84,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
 pub fn exit(handle: u32) {
     match EXIT_MONITOR.load(Relaxed) {
         0 => {}
-        monitor => drop(send::send(monitor, Message::empty(PTYPE_CLIENT, handle, 0))),
+        monitor => drop(send::send(monitor, Message::sent(PTYPE_CLIENT, handle, 0, Block::NULL))),
     }
     retire(handle);
 }
@@ -105,12 +111,37 @@ pub fn retire_all() {
 
 /// Refuses further launches and retires every service: the logger last, once it has read all.
 pub fn abort() {
-    registry::close();
-    let logger = log::logger();
-    for handle in registry::handles().into_iter().filter(|&handle| Some(handle) != logger) {
+    for handle in close() {
         retire(handle);
     }
-    if registry::living() == 1 {
+    dismiss_logger_if_last(registry::living());
+}
+
+/// The same, but each service is released only when its reference is dropped.
+pub fn retire_and_hold_all() -> Vec<Held> {
+    close().into_iter().filter_map(|handle| (registry::grab(handle), retire(handle)).0).collect()
+}
+
+/// Returns every handle but the logger's.
+fn close() -> Vec<u32> {
+    registry::close();
+    let mut handles = registry::handles();
+    handles.retain(|&handle| Some(handle) != log::logger());
+    let running = dispatch::workers().iter().filter_map(|worker| Some(worker.activity()?.context));
+    let exited = running.filter(|context| context.is_retired());
+    LAST_SERVICES.lock().extend(handles.iter().copied().filter_map(registry::peek).chain(exited));
+    handles
+}
+
+/// In a node that is ending, the services whose `_release` has not returned.
+pub fn unreleased() -> Vec<&'static Context> {
+    let mut services = LAST_SERVICES.lock().clone();
+    services.retain(|context| context.instance().is_some() && !context.reserved.load(Relaxed));
+    services
+}
+
+fn dismiss_logger_if_last(living: usize) {
+    if living == 1 && !KEEP_LOGGER.load(Relaxed) {
         dismiss_logger();
     }
 }
@@ -142,15 +173,19 @@ pub fn reserve(context: &Context) {
 }
 
 fn count_down(dead: Option<&'static Context>) {
-    if registry::count_down(dead) == Some(1) {
-        dismiss_logger();
-    }
+    registry::count_down(dead).into_iter().for_each(dismiss_logger_if_last);
 }
 
 /// Runs once, on whichever thread dropped the last reference.
 #[cold]
 pub(super) fn clean_up(context: &'static Context) {
-    context.instance().inspect(|instance| inside(context, || instance.release()));
+    let release = || _ = context.instance().inspect(|instance| inside(context, || instance.release()));
+    // Its finalizers may save too.
+    if context.is(STOPPING) {
+        stop_mail::pass_on(0, release)
+    } else {
+        release()
+    }
     let mut details = std::mem::take(&mut *context.details.lock());
     if census::is_on() {
         census::harvest(context, &mut details);
@@ -176,7 +211,10 @@ fn bounce(dead: u32, message: Message) {
         log::undeliverable(&message);
     }
     let session = if dialect::has(SKYNET_DIALECT_SESSIONLESS_BOUNCE) { 0 } else { message.session };
-    let source = message.source;
+    let (source, stamp) = (message.source, message.hops());
+    if !matches!(message.kind, PTYPE_RESPONSE | PTYPE_ERROR) {
+        stop_mail::note_undelivered(stamp);
+    }
     discard(message);
-    send::send(source, Message::empty(PTYPE_ERROR, dead, session));
+    send::send(source, Message { stamp, ..Message::empty(PTYPE_ERROR, dead, session) });
 }

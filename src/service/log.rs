@@ -3,8 +3,8 @@
 //! A line that has no logger to go to is not dropped in silence. Those from before the logger's
 //! launch are kept, to explain a failure of that launch. Those from after its death go to stderr.
 
-use super::message::{Origin, PTYPE_TEXT};
-use super::{Message, names, registry, send};
+use super::message::PTYPE_TEXT;
+use super::{Context, Message, names, registry, send};
 use crate::base::os;
 use crate::base::text::join;
 use crate::memory::{Block, CurrentHandle};
@@ -12,17 +12,14 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI32, AtomicU32};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Early lines that are kept: the newest, since a program may never launch a logger. Guessed.
 const EARLY_LINES: usize = 64;
 
 /// Found by name once, as skynet does.
 static LOGGER: AtomicU32 = AtomicU32::new(0);
-static BOOKMARK_PASSED: AtomicI32 = AtomicI32::new(0);
 static EARLY: Mutex<VecDeque<Vec<u8>>> = Mutex::new(VecDeque::new());
 
 #[inline]
@@ -31,6 +28,10 @@ pub fn logger() -> Option<u32> {
         0 => names::find(b"logger").inspect(|&handle| LOGGER.store(handle, Relaxed)),
         handle => Some(handle),
     }
+}
+
+pub fn living_logger() -> Option<&'static Context> {
+    logger().and_then(registry::peek)
 }
 
 #[inline]
@@ -62,25 +63,11 @@ pub fn block(source: u32, text: Block) {
     }
 }
 
-/// Marks the end of the logger's mailbox. The result says whether the logger has read that far.
-pub fn bookmark() -> impl Fn() -> bool {
-    static PLACED: AtomicI32 = AtomicI32::new(0);
-    let number = PLACED.fetch_add(1, Relaxed) + 1;
-    let bookmark = Message { origin: Origin::Bookmark, ..Message::empty(PTYPE_TEXT, 0, number) };
-    let placed = send::post(logger().unwrap_or(0), bookmark).is_ok();
-    // A higher number was drawn later, so its bookmark is behind our lines too.
-    move || !placed || BOOKMARK_PASSED.load(Acquire) >= number
-}
-
-pub(super) fn pass_bookmark(number: i32) {
-    BOOKMARK_PASSED.fetch_max(number, Release);
-}
-
 /// For a line whose logger has died.
 pub(super) fn undeliverable(message: &Message) {
     // The logger of an ending node goes last, and what follows is only the harbor's goodbye.
     if !registry::is_closed() {
-        let _ = std::io::stderr().write_all(&format(message.source, message.payload.bytes()));
+        os::write_unless_blocked(rustix::stdio::stderr(), &format(message.source, message.payload.bytes()));
     }
 }
 

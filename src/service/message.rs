@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "some of the types are only for C")]
 
+use super::stop_mail;
 use crate::memory::Block;
 
 pub const PTYPE_TEXT: u8 = 0;
@@ -20,14 +21,14 @@ pub const PTYPE_RESERVED_SNAX: u8 = 11;
 /// Who made a message. Its type cannot say, because a service may send any type.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
-    Service,
+    Service = 0,
     /// The payload is a real socket event, and counts toward the receiver's socket backlog.
     Socket,
     /// The payload is a real harbor envelope, which owns the message inside it.
     Envelope,
     /// A timer whose lateness is being measured.
     Timer,
-    /// Not for the callback: shows that the logger has read what came before.
+    /// Not for the callback: shows that the receiver has read what came before.
     Bookmark,
     /// Not for the callback: the receiver exits once it has read what came before.
     Farewell,
@@ -39,22 +40,33 @@ pub struct Message {
     pub session: i32,
     pub kind: u8,
     pub origin: Origin,
-    /// For `Origin::Timer`, its deadline as a `census::stamp`.
-    pub due: u32,
+    /// For `Origin::Timer`, its deadline as a `census::stamp`. Otherwise its hops, if it is stop mail.
+    pub stamp: u32,
 }
 
 impl Message {
     #[inline(always)]
     pub fn new(kind: u8, source: u32, session: i32, payload: Block) -> Self {
-        Self { payload, source, session, kind, origin: Origin::Service, due: 0 }
+        Self { payload, source, session, kind, origin: Origin::Service, stamp: 0 }
+    }
+
+    /// A message that the running callback has asked for.
+    #[inline(always)]
+    pub fn sent(kind: u8, source: u32, session: i32, payload: Block) -> Self {
+        Self { payload, source, session, kind, origin: Origin::Service, stamp: stop_mail::hops() }
+    }
+
+    /// 0 unless it is stop mail.
+    pub fn hops(&self) -> u32 {
+        if self.origin == Origin::Timer { 0 } else { self.stamp }
     }
 
     /// A new copy to pass to a function that is not inlined. Passing the original would pin it in
     /// memory on the fast path too, where copying it about stalls the processor (measured: 25 ns).
     #[inline(always)]
     pub fn spill(self) -> Self {
-        let Self { payload, source, session, kind, origin, due } = self;
-        Self { payload, source, session, kind, origin, due }
+        let Self { payload, source, session, kind, origin, stamp } = self;
+        Self { payload, source, session, kind, origin, stamp }
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! A service's own record of the messages it receives, turned on by LOGON.
 
+use super::context::MESSAGE_LOG;
 use super::{Context, Message, env, log, socket_event};
 use crate::base::text::join;
 use crate::base::{clock, os};
@@ -9,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// `source` is the service that asked.
 pub fn open(source: u32, context: &Context) {
-    let Some(folder) = env::get("logpath").filter(|_| !context.has_message_log.load(Relaxed)) else {
+    let Some(folder) = env::get("logpath").filter(|_| !context.is(MESSAGE_LOG)) else {
         return;
     };
     let path = join!(folder.to_bytes(), format!("/{:08x}.log", context.handle()));
@@ -23,11 +24,11 @@ pub fn open(source: u32, context: &Context) {
     let _ = file.write_all(&join!(format!("open time: {} ", now as u32), date));
     let file = Arc::new(file);
     context.details.lock().message_log.get_or_insert_with(|| file.clone());
-    context.has_message_log.store(true, Relaxed);
+    context.special.fetch_or(MESSAGE_LOG, Relaxed);
 }
 
 pub fn close(source: u32, context: &Context) {
-    context.has_message_log.store(false, Relaxed);
+    context.special.fetch_and(!MESSAGE_LOG, Relaxed);
     let file = context.details.lock().message_log.take();
     if let Some(file) = file {
         log::line(source, format!("Close log file :{:08x}", context.handle()));

@@ -1,5 +1,6 @@
 //! Services: their life, their names, and the messages between them.
 
+pub mod bookmark;
 pub mod census;
 pub mod context;
 pub mod dispatch;
@@ -22,6 +23,7 @@ pub mod send;
 #[allow(unsafe_code)]
 pub mod socket_event;
 pub mod stop;
+pub mod stop_mail;
 pub mod trace;
 
 pub use context::Context;

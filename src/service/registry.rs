@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::Instant;
 
 /// The bits of a handle that number a service within its node.
 pub const HANDLE_MASK: u32 = 0xffffff;
@@ -185,7 +184,7 @@ pub(super) fn count_down(dead: Option<&'static Context>) -> Option<usize> {
     book.living -= 1;
     let (living, closed) = (book.living, book.closed);
     drop(book);
-    if living == 0 || closed {
+    if living == 0 {
         tell_waiters();
     }
     closed.then_some(living)
@@ -220,10 +219,4 @@ pub fn is_closed() -> bool {
 /// Blocks until the node is told to end, or has no service left.
 pub fn wait_for_the_end() {
     ENDING.1.wait_while(&mut ENDING.0.lock(), |()| !is_closed() && living() > 0);
-}
-
-/// False if more than `most` services are still alive at the deadline.
-pub fn wait_until_at_most(most: usize, deadline: Instant) -> bool {
-    ENDING.1.wait_while_until(&mut ENDING.0.lock(), |()| living() > most, deadline);
-    living() <= most
 }

@@ -1,5 +1,6 @@
 //! The services that have asked, with ONSTOP, to be told before the node stops.
 
+use super::context::STOPPING;
 use super::message::PTYPE_SYSTEM;
 use super::{Context, Message, send};
 use crate::memory::Block;
@@ -7,22 +8,29 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-struct Awaited {
-    /// Each stays until its `_release` has returned.
-    services: BTreeMap<u32, &'static Context>,
-    told: bool,
+struct Registration {
+    context: &'static Context,
+    /// `None` once it has been told.
+    phase: Option<i32>,
 }
 
-static AWAITED: Mutex<Awaited> = Mutex::new(Awaited { services: BTreeMap::new(), told: false });
+struct Awaited {
+    /// Each stays until its `_release` has returned.
+    services: BTreeMap<u32, Registration>,
+    /// The highest that has been told.
+    phase: Option<i32>,
+}
 
-/// A service that asks while the node is stopping is told at once.
-pub fn register(context: &'static Context) {
+static AWAITED: Mutex<Awaited> = Mutex::new(Awaited { services: BTreeMap::new(), phase: None });
+
+/// Asking again changes the phase. A service whose phase has come is told at once.
+pub fn register(context: &'static Context, phase: i32) {
     context.awaited.store(true, Relaxed);
     let mut awaited = AWAITED.lock();
-    let late = awaited.services.insert(context.handle(), context).is_none() && awaited.told;
-    drop(awaited);
-    if late {
-        tell(context.handle());
+    let new = Registration { context, phase: Some(phase) };
+    awaited.services.entry(context.handle()).or_insert(new).phase.iter_mut().for_each(|old| *old = phase);
+    if let Some(current) = awaited.phase {
+        awaited.tell_up_to(current);
     }
 }
 
@@ -30,25 +38,44 @@ pub(super) fn forget(handle: u32) {
     AWAITED.lock().services.remove(&handle);
 }
 
-/// Returns how many there are.
-pub fn tell_all() -> usize {
+impl Awaited {
+    fn tell_up_to(&mut self, phase: i32) {
+        self.phase = Some(phase);
+        for (&handle, service) in &mut self.services {
+            if service.phase.take_if(|own| *own <= phase).is_some() {
+                service.context.special.fetch_or(STOPPING, Relaxed);
+                // One that has exited already needs no telling.
+                let _ = send::post(handle, Message::new(PTYPE_SYSTEM, 0, 0, Block::copy_of(b"stop")));
+            }
+        }
+    }
+}
+
+/// Tells the lowest phase that is left, unless a service that has been told is still there.
+/// Returns the phase to wait for, or `None` if nobody is left.
+pub fn advance() -> Option<i32> {
     let mut awaited = AWAITED.lock();
-    awaited.told = true;
-    let handles: Vec<_> = awaited.services.keys().copied().collect();
-    drop(awaited);
-    handles.iter().copied().for_each(tell);
-    handles.len()
+    if let Some(next) = awaited.services.values().map(|service| service.phase).min()? {
+        awaited.tell_up_to(next);
+    }
+    awaited.phase
 }
 
-fn tell(handle: u32) {
-    // One that has exited already needs no telling.
-    let _ = send::post(handle, Message::new(PTYPE_SYSTEM, 0, 0, Block::copy_of(b"stop")));
+/// `None` unless a graceful stop is under way.
+pub fn phase() -> Option<i32> {
+    AWAITED.lock().phase
 }
 
-pub fn all_have_exited() -> bool {
-    AWAITED.lock().services.is_empty()
+/// Whether `holds` for any that has been told and is still there.
+pub fn any_told(holds: impl Fn(&Context) -> bool) -> bool {
+    AWAITED.lock().services.values().any(|service| service.phase.is_none() && holds(service.context))
 }
 
-pub fn still_running() -> Vec<&'static Context> {
-    AWAITED.lock().services.values().copied().collect()
+/// Those that have been told and are still there, and how many are yet to be told.
+pub fn remaining() -> (Vec<&'static Context>, usize) {
+    let awaited = AWAITED.lock();
+    let told = awaited.services.values().filter(|service| service.phase.is_none());
+    let told: Vec<_> = told.map(|service| service.context).collect();
+    let untold = awaited.services.len() - told.len();
+    (told, untold)
 }

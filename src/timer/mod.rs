@@ -14,6 +14,7 @@ mod rhythm;
 
 use crate::base::clock::{self, CENTISECOND, CheapClock, MICROSECOND, SECOND};
 use crate::base::spin::SpinLock;
+use crate::memory::Block;
 use crate::service::message::{Origin, PTYPE_RESPONSE};
 use crate::service::{Message, census, registry, send};
 use agenda::{Agenda, Due, Timer};
@@ -67,7 +68,7 @@ pub fn open_alarm() -> io::Result<BorrowedFd<'static>> {
 #[inline]
 pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
     let Ok(ticks @ 1..) = u64::try_from(centiseconds) else {
-        return fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
+        return fire(handle, session);
     };
     add(handle, session, |cheap| (clock::now_at(cheap) + ticks).saturating_mul(CENTISECOND));
     true
@@ -76,7 +77,7 @@ pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
 /// Answers `session` once `span` nanoseconds have passed, and never sooner.
 pub fn after(handle: u32, session: i32, span: u64) {
     if span == 0 {
-        fire(handle, Message::empty(PTYPE_RESPONSE, 0, session));
+        fire(handle, session);
     } else {
         add(handle, session, |_| {
             clock::uptime().saturating_add(span).checked_next_multiple_of(FINE_GRID).unwrap_or(NEVER)
@@ -111,8 +112,8 @@ fn add(handle: u32, session: i32, deadline_at: impl FnOnce(u64) -> u64) {
     }
 }
 
-fn fire(handle: u32, message: Message) -> bool {
-    send::post(handle, message).is_ok()
+fn fire(handle: u32, session: i32) -> bool {
+    send::post(handle, Message::sent(PTYPE_RESPONSE, 0, session, Block::NULL)).is_ok()
 }
 
 /// Brings the alarm forward to `deadline`, unless it is set sooner. Setting it also silences it.
@@ -132,6 +133,13 @@ fn arm(deadline: u64) {
     }
 }
 
+/// The alarm counts a span, so it is late if the clock has stepped ahead. Call this now and then.
+pub fn check_alarm() {
+    if EARLIEST.load(Relaxed) < clock::uptime() {
+        arm(NEVER);
+    }
+}
+
 /// Sends the messages of the timers that are due, in deadline and then creation order.
 pub fn expire() {
     fire_due(&mut EXPIRING.lock(), census::is_on());
@@ -148,9 +156,9 @@ fn fire_due(rhythm: &mut Rhythm, measured: bool) {
     arm(earliest.into_iter().chain(foreseen).min().unwrap_or(NEVER));
     let origin = if measured { Origin::Timer } else { Origin::Service };
     for (deadline, timers) in due.into_order() {
-        let due = census::stamp(deadline.wrapping_sub(clock::skipped()));
+        let stamp = if measured { census::stamp(deadline.wrapping_sub(clock::skipped())) } else { 0 };
         let message =
-            |timer: &Timer| Message { origin, due, ..Message::empty(PTYPE_RESPONSE, 0, timer.session) };
+            |timer: &Timer| Message { origin, stamp, ..Message::empty(PTYPE_RESPONSE, 0, timer.session) };
         for run in timers.chunks(FIRED_AT_ONCE).flat_map(|some| some.chunk_by(|a, b| a.handle == b.handle)) {
             send::post_all(run[0].handle, run.iter().map(message));
         }

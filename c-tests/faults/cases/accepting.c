@@ -48,3 +48,14 @@ CASE(error_of_one_connection_is_passed_over) {
     check(next_event_is(&script, SKYNET_SOCKET_TYPE_ACCEPT, listener), "the next event is ACCEPT");
     check(failures_left == 0, "the stand-in was called");
 }
+
+// gVisor does not pass a listener's keepalive on. Nor can this listener, which has none.
+CASE(accepted_socket_has_keepalive_of_its_own) {
+    int port, keepalive = 0;
+    started_listener(&port);
+    setsockopt(find_descriptor(SOCK_STREAM, port, 0), SOL_SOCKET, SO_KEEPALIVE, &keepalive, sizeof keepalive);
+    struct link link = dial_listener(LOOPBACK, port);
+    trace_accept(&link);
+    getsockopt(link.core_fd, SOL_SOCKET, SO_KEEPALIVE, &keepalive, &(socklen_t){sizeof keepalive});
+    check(keepalive, "it is on");
+}

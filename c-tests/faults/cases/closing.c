@@ -41,7 +41,7 @@ CASE(descriptor_stays_after_eof_until_the_owner_closes) {
     CHECK_EVENTUALLY(open_sockets() == baseline, "the count returns to its baseline");
 }
 
-// Kept on purpose. cloudwu/skynet#371, cloudwu/skynet#1083
+// cloudwu/skynet#371, cloudwu/skynet#1083
 CASE(close_waits_for_a_deaf_peer_and_shutdown_does_not) {
     struct link link = open_link();
     write_pattern(link.id, 0, BACKLOG_BYTES);
@@ -51,6 +51,22 @@ CASE(close_waits_for_a_deaf_peer_and_shutdown_does_not) {
     check(core_holds_descriptor(&link), "the close is still pending");
     skynet_socket_shutdown(script.context, link.id);
     CHECK_EVENTUALLY(!core_holds_descriptor(&link), "shutdown ends it");
+}
+
+// Unread data at a close makes the kernel reset the connection, and drop what it has not sent.
+CASE(peer_that_talks_while_it_reads_gets_the_tail) {
+    enum { SIZE = PATTERN_PERIOD * 4000, PIECE = PATTERN_PERIOD * 40 };
+    struct link link = open_link();
+    setsockopt(link.core_fd, SOL_SOCKET, SO_SNDBUF, &(int){MIB}, sizeof(int));
+    write_pattern(link.id, 0, SIZE);
+    skynet_socket_close(script.context, link.id);
+    int done = 0;
+    while (done < SIZE && peer_reads_pattern(link.peer, PIECE)) {
+        done += PIECE;
+        send(link.peer, "heartbeat", 9, MSG_NOSIGNAL);
+    }
+    check(done == SIZE, "all of it arrives");
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "then the descriptor is closed");
 }
 
 static void check_late_start_is_answered(int id) {

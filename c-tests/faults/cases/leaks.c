@@ -63,14 +63,13 @@ CASE(killing_a_flooded_reader_1000_times_keeps_memory_flat) {
     check_heap_returns_to(baseline);
 }
 
-CASE(data_for_an_owner_that_is_gone_is_freed) {
-    enum { SIZE = 20 * MIB };
+CASE(data_for_an_owner_that_is_gone_stays_in_the_kernel) {
     struct link link = link_owned_by(&victim);
     kill_and_await(&victim);
-    long baseline = heap_bytes();
-    peer_write_pattern(link.peer, SIZE);
-    CHECK_EVENTUALLY(info_of(link.id).read == SIZE, "the data is read");
-    check_heap_returns_to(baseline);
+    peer_write(link.peer, "x");
+    CHECK_EVENTUALLY(!info_of(link.id).reading, "reading stops");
+    check(info_of(link.id).read == 0, "before anything is read");
+    check_nothing_spins();
 }
 
 static int listener_of_victim(int *port) {
@@ -111,22 +110,20 @@ CASE(socket_whose_close_is_unread_is_freed) {
     CHECK_EVENTUALLY(!core_holds_descriptor(&link), "the descriptor is closed");
 }
 
-CASE(socket_whose_close_finds_no_owner_is_freed) {
-    struct link ended = link_owned_by(&victim), reset = open_link();
-    start_socket(&victim, reset.id);
+CASE(ownerless_socket_is_freed_after_a_reset) {
+    struct link link = link_owned_by(&victim);
     kill_and_await(&victim);
-    close(ended.peer);
-    peer_reset(reset.peer);
-    CHECK_EVENTUALLY(!core_holds_descriptor(&ended), "it is freed after the peer's end");
-    CHECK_EVENTUALLY(!core_holds_descriptor(&reset), "and after a reset");
+    peer_reset(link.peer);
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "the descriptor is closed");
 }
 
 CASE(ownerless_socket_sends_what_is_queued_before_it_is_freed) {
     struct link link = link_owned_by(&victim);
     write_pattern(link.id, 0, BACKLOG_BYTES);
-    kill_and_await(&victim);
+    stall(&victim);
     shutdown(link.peer, SHUT_WR);
     CHECK_EVENTUALLY(info_of(link.id).type == SOCKET_INFO_CLOSING, "the end is read");
+    kill_stalled_victim();
     check(peer_reads_pattern(link.peer, BACKLOG_BYTES), "the peer gets it all");
     CHECK_EVENTUALLY(!core_holds_descriptor(&link), "then the descriptor is closed");
 }
@@ -134,8 +131,6 @@ CASE(ownerless_socket_sends_what_is_queued_before_it_is_freed) {
 CASE(healthy_socket_outlives_its_owner) {
     struct link link = link_owned_by(&victim);
     kill_and_await(&victim);
-    peer_write(link.peer, "x");
-    CHECK_EVENTUALLY(info_of(link.id).read == 1, "data comes while it has no owner");
     start_socket(&script, link.id);
     check(link_works(&link), "another service can take it over");
 }

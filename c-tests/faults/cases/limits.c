@@ -10,6 +10,8 @@ enum {
     OFFERED_PER_LIMIT = 4,
     // One read, or the kernel's buffers, may come on top of a limit.
     OVERSHOOT = 2 * MIB,
+    // What a writer may add to the send limit before the peer is known to have stalled.
+    HEADROOM = 64 * MIB,
 };
 
 static void cap_memory(void) {
@@ -113,12 +115,13 @@ CASE(receive_limit_covers_all_of_an_owners_sockets) {
 }
 
 //@ set socket_receive_limit 1
-CASE(paused_socket_is_freed_after_its_owner_dies) {
+CASE(paused_socket_is_read_again_after_its_owner_dies) {
     struct link link = link_at_the_receive_limit();
-    close(link.peer);
     command_on(&script, "KILL", &reader);
     end_stall();
-    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "the descriptor is closed");
+    await_count(&reader.released, 1);
+    start_socket(&script, link.id);
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_DATA, link.id), "the heir is not held back");
 }
 
 //@ set socket_receive_limit 1
@@ -140,10 +143,10 @@ CASE(datagrams_count_towards_socket_receive_limit) {
 static size_t check_deaf_peer_is_cut_off(size_t limit, size_t piece) {
     struct link bystander = open_link(), link = open_link();
     size_t accepted = 0;
-    while (accepted < OFFERED_PER_LIMIT * limit && write_pattern(link.id, accepted, piece) == 0) {
+    while (accepted < 2 * MEMORY_CAP && write_pattern(link.id, accepted, piece) == 0) {
         accepted += piece;
     }
-    require(accepted < limit + OVERSHOOT, "refusing writes beyond the limit");
+    require(accepted < limit + HEADROOM + OVERSHOOT, "refusing writes beyond the limit");
 
     const struct skynet_socket_message *event;
     while ((event = next_event(&script))->type == SKYNET_SOCKET_TYPE_WARNING) {
@@ -158,23 +161,26 @@ static size_t check_deaf_peer_is_cut_off(size_t limit, size_t piece) {
 }
 
 //@ set socket_send_limit 4
+//@ slow
 CASE(deaf_peer_meets_socket_send_limit) {
     check(check_deaf_peer_is_cut_off(4 * MIB, LARGEST_PIECE) > 3 * MIB,
           "not much before the limit");
 }
 
 //@ native
+//@ slow
 CASE(default_send_limit_holds_under_a_cap_on_memory) {
     cap_memory();
     size_t accepted = check_deaf_peer_is_cut_off(DEFAULT_LIMIT, LARGEST_PIECE);
     check(accepted > DEFAULT_LIMIT - OVERSHOOT, "not much before the limit");
 }
 
-// Here the bookkeeping outweighs the data.
 //@ native
+//@ slow
 CASE(default_send_limit_holds_for_tiny_writes_under_a_cap_on_memory) {
     cap_memory();
-    check_deaf_peer_is_cut_off(DEFAULT_LIMIT, 8);
+    size_t accepted = check_deaf_peer_is_cut_off(DEFAULT_LIMIT, 32);
+    check(accepted > DEFAULT_LIMIT / 100 * 98, "the limit counts real bytes");
 }
 
 //@ set socket_send_limit 1
@@ -187,4 +193,71 @@ CASE(peer_that_keeps_reading_never_meets_socket_send_limit) {
         complete += peer_reads_pattern(link.peer, BACKLOG_BYTES);
     }
     check(complete == ROUNDS, "many times the limit gets through");
+}
+
+struct peer {
+    int fd;
+    size_t size;
+    int pause_seconds;
+    int nap_microseconds; // after each piece
+    bool got_all;
+};
+
+static void *read_slowly(void *argument) {
+    enum { PIECE = PATTERN_PERIOD * 256 };
+    struct peer *peer = argument;
+    sleep(peer->pause_seconds);
+    peer->got_all = true;
+    for (size_t done = 0; peer->got_all && done < peer->size; done += PIECE) {
+        peer->got_all = peer_reads_pattern(peer->fd, peer->size - done < PIECE ? peer->size - done : PIECE);
+        if (peer->nap_microseconds > 0) {
+            usleep(peer->nap_microseconds);
+        }
+    }
+    return NULL;
+}
+
+// Writes it all in one callback, and closes.
+static bool arrives(struct peer peer, size_t piece) {
+    struct link link = open_link();
+    peer.fd = link.peer;
+    // The harness's small buffers would make this take minutes.
+    setsockopt(link.core_fd, SOL_SOCKET, SO_SNDBUF, &(int){MIB}, sizeof(int));
+    pthread_t reading = start_thread(read_slowly, &peer);
+    for (size_t done = 0; done < peer.size && write_pattern(link.id, done, piece) == 0; done += piece) {
+    }
+    skynet_socket_close(script.context, link.id);
+    pthread_join(reading, NULL);
+    return peer.got_all;
+}
+
+//@ native
+//@ slow
+CASE(two_million_small_writes_outlast_a_pause) {
+    check(arrives((struct peer){.size = 2000000 * 16, .pause_seconds = 3}, 16), "all arrives");
+}
+
+// cloudwu/skynet#759
+//@ native
+//@ slow
+CASE(download_larger_than_the_limit_reaches_a_peer_that_starts_late) {
+    check(arrives((struct peer){.size = 400 * MIB, .pause_seconds = 1}, MIB), "all arrives");
+}
+
+//@ native
+//@ slow
+CASE(dripping_peer_is_cut_off_under_a_cap_on_memory) {
+    cap_memory();
+    check(!arrives((struct peer){.size = 2 * MEMORY_CAP, .nap_microseconds = 200000}, MIB),
+          "it is reset");
+    check(take_log_lines("the peer is too slow") == 1, "one line says why");
+}
+
+//@ set socket_send_limit 1
+//@ slow
+CASE(stalled_peer_is_cut_off_with_no_further_write) {
+    struct link link = open_link();
+    write_pattern(link.id, 0, 3 * MIB);
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_ERROR, link.id), "the owner gets ERROR");
+    check(!core_holds_descriptor(&link), "the socket is gone");
 }

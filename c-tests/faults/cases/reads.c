@@ -3,6 +3,9 @@
 #include <sys/syscall.h>
 
 #include "gauges.h"
+#include <fcntl.h>
+#include <sys/inotify.h>
+
 #include "streams.h"
 
 static int events_for_a_packet(const struct link *link, int size) {
@@ -54,4 +57,28 @@ CASE(listener_pauses_on_an_error_that_leaves_the_connection_waiting) {
     }
     check(event->type == SKYNET_SOCKET_TYPE_ACCEPT && event->id == listener,
           "the waiting connection is accepted afterwards");
+}
+
+static int bind_and_await_data(int fd) {
+    int id = skynet_socket_bind(script.context, fd);
+    require(next_event_is(&script, SKYNET_SOCKET_TYPE_CONNECT, id), "binding");
+    const struct skynet_socket_message *event = next_event(&script);
+    return event->type == SKYNET_SOCKET_TYPE_DATA ? event->ud : -1;
+}
+
+// A read that is too short for its record fails.
+CASE(bound_inotify_descriptor_gives_a_long_file_name) {
+    char name[200] = "";
+    int fd = inotify_init();
+    require(inotify_add_watch(fd, ".", IN_CREATE) >= 0, "watching the folder");
+    close(creat(memset(name, 'n', sizeof name - 1), 0600));
+    check(bind_and_await_data(fd) > (int)sizeof name, "the event arrives whole");
+}
+
+// A read that is too short for its record cuts it.
+CASE(bound_datagram_socket_gives_whole_records) {
+    int ends[2];
+    require(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0, "socketpair");
+    peer_write_pattern(ends[1], LARGEST_PIECE);
+    check(bind_and_await_data(ends[0]) == LARGEST_PIECE, "the record arrives whole");
 }

@@ -5,8 +5,8 @@ use crate::memory::{heap, ledger};
 use crate::net::totals;
 use crate::node::stalls;
 use crate::service::census::{self, Sample};
-use crate::service::dispatch;
 use crate::service::kind::Kind;
+use crate::service::{dispatch, stop};
 use prometheus::{CounterVec, GaugeVec, Histogram, HistogramOpts, Opts, Registry, Result, TextEncoder};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -24,7 +24,7 @@ static TIMER_LATENESS: LazyLock<Histogram> = LazyLock::new(|| {
 static LAST_SCRAPE: AtomicU64 = AtomicU64::new(0);
 
 pub fn begin() {
-    LAST_SCRAPE.store(clock::monotonic(), Relaxed);
+    LAST_SCRAPE.store(clock::real_uptime(), Relaxed);
     census::begin(|late| TIMER_LATENESS.observe(seconds(late)));
 }
 
@@ -66,14 +66,22 @@ pub fn render() -> Result<String> {
     workers(&page)?;
     sockets(&page)?;
     memory(&page)?;
+    let phase = stop::phase();
+    page.one("stopping", "1 while a graceful stop is under way.", u8::from(phase.is_some()).into())?;
+    page.table(
+        "stop_phase",
+        "The phase that the stop has reached.",
+        [],
+        phase.map(|phase| ([""; 0], phase.into())),
+    )?;
     page.0.register(Box::new(TIMER_LATENESS.clone()))?;
     TextEncoder::new().encode_to_string(&page.0.gather())
 }
 
 fn services(page: &Page) -> Result<()> {
     let samples = census::take();
-    let now = clock::monotonic();
-    let window = seconds(now - LAST_SCRAPE.swap(now, Relaxed));
+    let now = clock::real_uptime();
+    let window = seconds(now.saturating_sub(LAST_SCRAPE.swap(now, Relaxed)).max(1));
     let memory = ledger::bytes_by_owner();
     let bytes = |sample: &Sample| memory.get(&sample.handle).map_or(0.0, |&bytes| bytes as f64);
     let waiting = |sample: &Sample| sample.waiting as f64;
@@ -134,12 +142,8 @@ fn workers(page: &Page) -> Result<()> {
     page.one("workers", "Worker threads.", workers.len() as f64)?;
     page.one("workers_busy", "Workers that are in a callback.", busy as f64)?;
     page.one("worker_cpu_seconds_total", "Processor time of all workers.", seconds(cpu))?;
-    page.one(
-        "stalls_total",
-        "Callbacks that ran past stall_threshold.",
-        stalls::REPORTED.load(Relaxed) as f64,
-    )?;
-    let stalls = stalls::CURRENT.lock().clone().into_iter().map(|stall| {
+    page.one("stalls_total", "Callbacks that ran past stall_threshold.", stalls::COUNT.load(Relaxed) as f64)?;
+    let stalls = stalls::current().into_iter().map(|stall| {
         let kind = stall.kind.map_or("", |kind| kind.name);
         ([address(stall.handle), kind.into(), stall.state.into()], stall.lasted.as_secs_f64())
     });

@@ -3,7 +3,7 @@
 
 mod figures;
 
-use super::start;
+use super::threads;
 use hyper::header::{ALLOW, CONTENT_TYPE};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -34,7 +34,7 @@ pub fn serve(address: &str) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     figures::begin();
-    start::spawn("skynet-metrics".into(), move || runtime.block_on(accept(listener))).map(drop)
+    threads::spawn("skynet-metrics", move || runtime.block_on(accept(listener))).map(drop)
 }
 
 async fn accept(listener: tokio::net::TcpListener) {

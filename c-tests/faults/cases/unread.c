@@ -1,0 +1,117 @@
+// Sockets that nobody reads, and closed ones whose peer takes nothing. The clock is stepped ahead.
+#include "clock_stub.h"
+#include "streams.h"
+
+static struct actor owner = {.label = "owner", .on_message = drop_data};
+
+static struct link never_started(void) {
+    int port;
+    started_listener(&port);
+    struct link link = dial_listener(LOOPBACK, port);
+    trace_accept(&link);
+    return link;
+}
+
+static struct link of_a_dead_owner(bool paused) {
+    struct link link = link_owned_by(&owner);
+    if (paused) {
+        skynet_socket_pause(owner.context, link.id);
+    }
+    kill_and_await(&owner);
+    return link;
+}
+
+static void check_closed_a_minute_after_the_end(struct link link, const char *why) {
+    pass_seconds(1000);
+    check(core_holds_descriptor(&link), "it stays while its peer does");
+    peer_write(link.peer, "last words");
+    close(link.peer);
+    pass_seconds(45);
+    check(core_holds_descriptor(&link), "it is still there 45 s after the peer's end");
+    clock_shift += 15;
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "it is closed after 60 s");
+    check(take_log_lines(why) == 1, "one line says why");
+}
+
+//@ preload
+//@ slow
+CASE(socket_that_is_never_started_is_closed) {
+    struct link link = never_started();
+    check_closed_a_minute_after_the_end(link, "never started");
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_CLOSE, link.id), "the acceptor gets CLOSE");
+}
+
+//@ preload
+//@ slow
+CASE(socket_of_a_dead_owner_is_closed) {
+    check_closed_a_minute_after_the_end(of_a_dead_owner(false), "owner is dead");
+}
+
+//@ preload
+//@ slow
+CASE(paused_socket_of_a_dead_owner_is_closed) {
+    check_closed_a_minute_after_the_end(of_a_dead_owner(true), "owner is dead");
+}
+
+//@ preload
+CASE(socket_whose_owner_dies_after_its_end_is_closed) {
+    struct link link = link_owned_by(&owner);
+    close(link.peer);
+    require(next_event_is(&owner, SKYNET_SOCKET_TYPE_CLOSE, link.id), "the peer's end");
+    kill_and_await(&owner);
+    pass_seconds(60);
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "it is closed");
+}
+
+static void check_start_gets_all(struct link link, long seconds) {
+    enum { SIZE = 3000 };
+    peer_write_pattern(link.peer, SIZE);
+    shutdown(link.peer, SHUT_WR);
+    pass_seconds(seconds);
+    start_socket(&script, link.id);
+    size_t received = 0;
+    const struct skynet_socket_message *event;
+    while ((event = next_event(&script))->type == SKYNET_SOCKET_TYPE_DATA) {
+        require(matches_pattern(event->buffer, received, event->ud), "the right bytes");
+        received += event->ud;
+    }
+    check(event->type == SKYNET_SOCKET_TYPE_CLOSE && received == SIZE, "all the data, then CLOSE");
+    pass_seconds(1000);
+    check(write_pattern(link.id, 0, 1) == 0 && peer_reads_pattern(link.peer, 1), "it stays open");
+}
+
+//@ preload
+//@ slow
+CASE(late_start_gets_all_the_data) {
+    check_start_gets_all(never_started(), 45);
+}
+
+//@ preload
+//@ slow
+CASE(late_heir_gets_all_the_data) {
+    check_start_gets_all(of_a_dead_owner(false), 45);
+}
+
+//@ preload
+//@ slow
+CASE(living_owner_may_pause_for_any_time) {
+    struct link link = open_link();
+    skynet_socket_pause(script.context, link.id);
+    check_start_gets_all(link, 1000);
+}
+
+// cloudwu/skynet#371, cloudwu/skynet#1083
+//@ preload
+//@ slow
+CASE(close_gives_up_on_a_peer_that_takes_nothing_for_minutes) {
+    struct link link = open_link();
+    write_pattern(link.id, 0, BACKLOG_BYTES);
+    skynet_socket_close(script.context, link.id);
+    pass_seconds(200);
+    require(peer_reads_pattern(link.peer, BACKLOG_BYTES / 4), "reading a part");
+    pass_seconds(200);
+    check(core_holds_descriptor(&link), "progress starts the time afresh");
+    clock_shift += 100;
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "it is reset");
+    check(take_log_lines("has taken nothing") == 1, "one line says so");
+}

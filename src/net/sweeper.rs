@@ -1,0 +1,50 @@
+//! The thread that looks after sockets for which no event will come: those whose peer takes
+//! nothing, and those that nobody reads. It sleeps while there are none.
+//!
+//! Protocol: a socket's `swept` flag, under its lock, says whether its id is in `LISTED` or in the
+//! sweeper's hands. Whoever lists one unparks the sweeper, which parks only after finding none.
+
+use super::{linger, table};
+use crate::memory::{CurrentHandle, SOCKET_THREAD};
+use parking_lot::Mutex;
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+/// A tenth of the shortest span that it measures.
+const INTERVAL: Duration = Duration::from_millis(500);
+
+struct Listed {
+    ids: Vec<i32>,
+    sweeper: Option<Thread>,
+}
+
+static LISTED: Mutex<Listed> = Mutex::new(Listed { ids: Vec::new(), sweeper: None });
+
+/// Has a socket looked at until it no longer asks for that, and with it those that linger.
+pub(super) fn list(id: Option<i32>) {
+    let mut listed = LISTED.lock();
+    listed.ids.extend(id);
+    match &listed.sweeper {
+        Some(sweeper) => sweeper.unpark(),
+        // After a failure, the next call tries again.
+        None => {
+            let spawned = thread::Builder::new().name("skynet-sweeper".into()).spawn(sweep);
+            listed.sweeper = spawned.ok().map(|sweeper| sweeper.thread().clone());
+        }
+    }
+}
+
+fn sweep() {
+    CurrentHandle::set(SOCKET_THREAD);
+    let mut ids = Vec::new();
+    loop {
+        thread::sleep(INTERVAL);
+        let new = std::mem::take(&mut LISTED.lock().ids);
+        ids.extend(new);
+        ids.retain(|&id| table::with(id, |socket| socket.sweep()) == Some(true));
+        if linger::sweep() == 0 && ids.is_empty() {
+            ids = Vec::new();
+            thread::park();
+        }
+    }
+}
