@@ -17,6 +17,8 @@ const LARGEST_READ: usize = 1 << 20;
 /// A bound descriptor may give records, and refuse or cut a read that is too short for one. This
 /// holds the largest datagram that a local socket takes by default.
 const BOUND_READ: usize = 256 << 10;
+/// What a read's block may always leave unused. Guessed: a few times an event's overhead.
+const UNUSED_BYTES: usize = 1 << 10;
 /// Bytes moved in each direction for one readiness event, so that a flood cannot hold up the
 /// other sockets. Guessed: a few hundred microseconds.
 const BYTES_PER_EVENT: usize = 1 << 20;
@@ -46,17 +48,13 @@ impl Socket {
     fn read(&mut self) -> bool {
         let mut total = 0;
         while total < BYTES_PER_EVENT && self.wants_data() {
+            let bound = matches!(self.role, Role::Bound);
+            let size = if bound { BOUND_READ } else { self.read_size };
             // `recv` skips the file layer, but a bound descriptor may be a pipe or a terminal.
-            let (size, read) = match (&self.role, self.read_size) {
-                (Role::Bound, _) => {
-                    let read = Block::filled_by(BOUND_READ, |buffer| Ok(io::read(self.fd(), buffer)?.0));
-                    (BOUND_READ, read.map(|data| Block::copy_of(data.bytes())))
-                }
-                (_, size) => {
-                    let flags = RecvFlags::empty();
-                    (size, Block::filled_by(size, |buffer| Ok(net::recv(self.fd(), buffer, flags)?.0.0)))
-                }
-            };
+            let read = Block::filled_by(size, |buffer| match bound {
+                true => Ok(io::read(self.fd(), buffer)?.0),
+                false => Ok(net::recv(self.fd(), buffer, RecvFlags::empty())?.0.0),
+            });
             let data = match read {
                 Ok(data) if data.len() > 0 => data,
                 Err(Errno::AGAIN | Errno::INTR) => break,
@@ -69,6 +67,9 @@ impl Socket {
                 }
             };
             let len = data.len();
+            // The receive limit counts data, so a message must not hold much more memory than that.
+            let data =
+                if size - len > UNUSED_BYTES.max(len / 4) { Block::copy_of(data.bytes()) } else { data };
             total += len;
             // Under the old rules a closing socket goes on reading, for nobody.
             if !self.closing {

@@ -3,6 +3,8 @@
 #include "gauges.h"
 #include "streams.h"
 
+#include <malloc.h>
+
 enum {
     DEFAULT_LIMIT = 256 * MIB,
     // The cap on memory is twice the default limit, and a peer offers twice the cap.
@@ -19,13 +21,14 @@ static void cap_memory(void) {
 }
 
 static size_t offered, received;
-static bool stream_is_intact = true;
+static bool stream_is_intact = true, blocks_fit_their_data = true;
 static atomic_int streams_complete;
 
 static void verify_data(struct actor *self, struct message *message) {
     const struct skynet_socket_message *event = message->data;
     if (message->type == PTYPE_SOCKET && event->type == SKYNET_SOCKET_TYPE_DATA) {
         stream_is_intact &= matches_pattern(event->buffer, received, event->ud);
+        blocks_fit_their_data &= malloc_usable_size(event->buffer) <= event->ud / 4 * 5u + 8 * KIB;
         received += event->ud;
         if (received == offered) {
             count_up(&streams_complete);
@@ -61,6 +64,7 @@ static void check_reading_pauses_at(size_t limit) {
     await_count(&streams_complete, 1);
     pthread_join(peer, NULL);
     check(stream_is_intact, "reading resumes, and no byte is lost");
+    check(blocks_fit_their_data, "a short read holds little more memory than its data");
 }
 
 //@ set socket_receive_limit 4
