@@ -19,15 +19,15 @@ from testkit import ROOT
 from testkit.cores import Missing
 from testkit.process import ProcessError
 
-from . import chart, tables
+from . import chart, server_trial, tables
 from .figures import Contest, Figure
-from .model import Row
+from .model import Row, ServerRow
 from .stage import Stage
 from .targets import TARGETS
 from .variants import CORES, PROCESSORS, VARIANTS, Variant
 from .workloads import ROWS
 
-# These keep the whole run, with a tree, to about eleven minutes on two cores.
+# These keep the whole run, with a tree, to about sixteen minutes on two cores.
 DEFAULT_ROUNDS, DEFAULT_SECONDS = 3, 0.3
 SMOKE_ROUNDS, SMOKE_SECONDS = 1, 0.03
 # Open files that a node or a client needs besides its connections.
@@ -95,6 +95,8 @@ def runnable_variants(row: Row, options: argparse.Namespace, file_limit: int) ->
         variants = [each for each in variants if not needs_tree(row, each)]
         if not variants:
             raise Missing("it needs --tree")
+    elif isinstance(row, ServerRow):
+        server_trial.require(row, options.tree)
     files = int(row.client.settings.get("connections", 0)) + SPARE_FILES if row.client else 0
     if files > file_limit:
         raise Missing(f"it needs {files} open files, and the hard limit is {file_limit}")
@@ -103,9 +105,10 @@ def runnable_variants(row: Row, options: argparse.Namespace, file_limit: int) ->
 
 def print_commands(contest: Contest) -> None:
     for name, trial in contest.last_trials.items():
-        print(f"      {name}: {trial.node}")
-        if trial.client is not None:
-            print(f"      {name}, once that is ready: {trial.client}")
+        first, *others = trial.commands()
+        print(f"      {name}: {first}")
+        for command in others:
+            print(f"      {name}, once that is ready: {command}")
 
 
 def run_rows(stage: Stage, options: argparse.Namespace, results: Counter[str]) -> list[Figure]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from testkit.process import ProcessError
 
-from . import trial
-from .model import Metric, Readings, Row
+from . import server_trial, trial
+from .model import Metric, Readings, Row, ServerRow
 from .stage import Stage
 from .variants import Variant
 
@@ -15,6 +15,8 @@ from .variants import Variant
 _FINALISTS = 2
 # Keeps a ratio finite when a delay or a processor time reads zero.
 _SMALLEST_VALUE = 1e-6
+
+AnyTrial = trial.Trial | server_trial.ServerTrial
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Figure:
     row: Row
     metric: Metric
     samples: Mapping[str, Sample]
+    # The requests a second of a whole server's paced window.
+    pace: int | None = None
 
     @property
     def name(self) -> str:
@@ -62,17 +66,24 @@ class Contest:
 
     def __init__(self, row: Row, variants: Sequence[Variant]) -> None:
         self.failures: list[str] = []
-        self.last_trials: dict[str, trial.Trial] = {}
+        self.last_trials: dict[str, AnyTrial] = {}
+        self._pace: int | None = None
         self._row = row
         self._variants = list(variants)
         self._readings: dict[str, list[Readings]] = {variant.name: [] for variant in variants}
 
     def run(self, stage: Stage, rounds: int, seconds: float) -> None:
+        if isinstance(self._row, ServerRow):
+            try:
+                self._pace = server_trial.measure_pace(stage, self._row, seconds)
+            except (ProcessError, OSError) as error:
+                self.failures.append(f"measuring the C core's capacity: {error}")
+                self._variants = []
         for number in range(rounds):
             failed_cores = set()
             # Alternating the direction cancels a steady drift of the machine.
             for variant in self._variants[:: -1 if number % 2 else 1]:
-                attempt = trial.prepare(stage, self._row, variant, seconds)
+                attempt = self._prepare(stage, variant, seconds)
                 self.last_trials[variant.name] = attempt
                 try:
                     self._readings[variant.name].append(attempt.run())
@@ -89,9 +100,15 @@ class Contest:
                 self._row,
                 metric,
                 {core: self._sample(self._ranking(core, metric)[0], metric) for core in cores},
+                self._pace,
             )
             for metric in self._row.metrics
         ]
+
+    def _prepare(self, stage: Stage, variant: Variant, seconds: float) -> AnyTrial:
+        if isinstance(self._row, ServerRow):
+            return server_trial.prepare(stage, self._row, variant, seconds, self._pace)
+        return trial.prepare(stage, self._row, variant, seconds)
 
     def _sample(self, variant: Variant, metric: Metric) -> Sample:
         rounds = self._readings[variant.name]

@@ -57,3 +57,13 @@ class Row:
 
     def figure_name(self, metric: Metric) -> str:
         return f"{self.name} {metric.suffix}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerRow(Row):
+    """A whole game server. Its client plays it both paced and flat out."""
+
+    client: Program = field()
+    # A second node on the same core, which the first reaches over cluster.
+    peer: Program | None = None
+    redis: bool = False

@@ -33,6 +33,8 @@ class Command:
 class Stage:
     def __init__(self, scratch: Path, build: Path, tree: Path | None) -> None:
         self.tree = tree
+        # The stock logger's file.
+        self.log = scratch / "node.log"
         self._scratch = scratch
         self._cores = Cores(build, tree, Cache(scratch))
 
@@ -54,9 +56,8 @@ class Stage:
             "cpath": f"{self._modules}/?.so;./cservice/?.so",
         }
         if program.stock_logger:
-            log = self._scratch / "node.log"
-            log.unlink(missing_ok=True)
-            settings["logger"] = log
+            self.log.unlink(missing_ok=True)
+            settings["logger"] = self.log
         else:
             settings["logservice"] = "quietlog"
         if program.language == "c":

@@ -24,7 +24,8 @@ def by_group(figures: Sequence[Figure]) -> Mapping[str, Sequence[Figure]]:
 def render(conditions: str, figures: Sequence[Figure], verdicts: Sequence[Verdict]) -> str:
     parts = [conditions, _legend(figures)]
     for title, group in by_group(figures).items():
-        parts += [f"### {title}", _group_table(group), "\n".join(_starvation_notes(group))]
+        notes = [*_pace_notes(group), *_starvation_notes(group)]
+        parts += [f"### {title}", _group_table(group), "\n".join(notes)]
     if verdicts:
         parts += ["### Targets", _target_table(verdicts)]
     return "\n\n".join(part for part in parts if part) + "\n"
@@ -61,6 +62,14 @@ def _group_table(figures: Sequence[Figure]) -> str:
             columns.append(["ratio", *map(times, [*ratios, *summary])])
             has_summary |= len(known) > 1
     return _table(columns if has_summary else [column[:-2] for column in columns], numeric=True)
+
+
+def _pace_notes(figures: Sequence[Figure]) -> Iterator[str]:
+    paces = {figure.row.name: figure.pace for figure in figures if figure.pace}
+    if paces:
+        yield "- cpu is the server's processor time for a request, and memory is resident."
+    for name, pace in paces.items():
+        yield f"- {name}: paced at {quantity(pace, '/s')}"
 
 
 def _starvation_notes(figures: Sequence[Figure]) -> Iterator[str]:

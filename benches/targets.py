@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .figures import Figure
-from .model import Row
+from .model import Metric, Row
 from .units import quantity, times
 
 
@@ -33,14 +33,17 @@ class Ratio:
     least: float
     reference: str
     subject: str | None = None
+    # A pattern for the suffixes of the rows' metrics.
+    metrics: str = ".*"
 
     def judge(self, figures: Sequence[Figure], all_rows: Sequence[Row]) -> Verdict:
         ratios = {
             figure.name: ratio
             for figure in figures
-            if self._covers(figure.row) and (ratio := figure.ratio(self.reference, self.subject))
+            if self._covers(figure.row, figure.metric)
+            and (ratio := figure.ratio(self.reference, self.subject))
         }
-        covered = sum(len(row.metrics) for row in all_rows if self._covers(row))
+        covered = sum(self._covers(row, metric) for row in all_rows for metric in row.metrics)
         goal = f"{self.statistic} {self.least:g}x {self.reference}"
         if not ratios:
             return Verdict(self.work, goal, None, "", 0, covered)
@@ -53,8 +56,9 @@ class Ratio:
             measured = f"{times(value)} {name}" + (f" and {under - 1} more" if under > 1 else "")
         return Verdict(self.work, goal, value >= self.least, measured, len(ratios), covered)
 
-    def _covers(self, row: Row) -> bool:
-        return bool(re.fullmatch(self.rows, row.name)) and self.reference in row.cores
+    def _covers(self, row: Row, metric: Metric) -> bool:
+        named = re.fullmatch(self.rows, row.name) and re.fullmatch(self.metrics, metric.suffix)
+        return bool(named) and self.reference in row.cores
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,21 @@ class Bound:
         return Verdict(self.work, goal, None, "", 0, 1)
 
 
+_SERVER_METRICS = {
+    "processor time": ".* cpu",
+    "capacity": "flat rate",
+    "latency when paced": "paced p(50|99)",
+    "latency flat out": "flat p(50|99)",
+    "memory": ".* memory",
+}
 _BASIC_SHAPES = r"c/(?!payload).*"
 _BUILT_IN_MESSAGING = r"built-in/(pair|hub|rooms).*"
 
 _NAMED_TARGETS: list[Ratio | Bound] = [
+    *(
+        Ratio(f"Whole servers, {work}", "server/.*", "worst", 1, "default", metrics=metrics)
+        for work, metrics in _SERVER_METRICS.items()
+    ),
     Ratio("C messaging", "c/.*", "mean", 3, "best"),
     Ratio("C messaging", "c/.*", "worst", 2, "best"),
     Ratio("C messaging", "c/.*", "mean", 2, "tokio"),

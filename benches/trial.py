@@ -4,6 +4,8 @@ import ctypes
 import math
 import os
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from testkit.loopback import free_ports
@@ -27,33 +29,47 @@ class Trial:
     client: Command | None
     timeout: float
 
+    def commands(self) -> list[Command]:
+        """Each starts when the one before it is ready."""
+        return [self.node, self.client] if self.client else [self.node]
+
     def run(self) -> Readings:
         """Raises ProcessError if a program's own checks fail, or if it crashes or hangs."""
         with Node(self.node.words, self.node.cwd) as node:
             if self.client is None:
-                return self._result(node)
-            self._await(node, "ready")
-            clock = _processor_clock(node.process.pid)
+                return await_readings(node, "result", self.timeout)
+            await_readings(node, "ready", self.timeout)
+            clock = processor_clock(node.process.pid)
             processor, wall = time.clock_gettime(clock), time.monotonic()
-            try:
-                with Node(self.client.words, self.client.cwd) as client:
-                    readings = self._result(client)
-                    processor, wall = time.clock_gettime(clock) - processor, time.monotonic() - wall
-            except ProcessError as error:
-                raise ProcessError(f"{error}\n{_describe_server(node)}") from None
-            if node.process.poll() is not None or "\nfail " in node.stdout:
-                raise ProcessError(_describe_server(node))
+            with watching([node]), Node(self.client.words, self.client.cwd) as client:
+                readings = await_readings(client, "result", self.timeout)
+                processor, wall = time.clock_gettime(clock) - processor, time.monotonic() - wall
             return {**readings, "cpu": processor / wall}
 
-    def _await(self, program: Node, word: str) -> str:
-        line = program.wait_for(rf"^({word}|fail)\b ?(.*)\n", self.timeout)
-        if line[1] == "fail":
-            raise ProcessError(f"{line[2]}\n{_first_lines(program.stop().stderr)}".strip())
-        return line[2]
 
-    def _result(self, program: Node) -> Readings:
-        pairs = (word.split("=") for word in self._await(program, "result").split())
-        return {key: float(value) for key, value in pairs}
+def await_readings(program: Node, word: str, timeout: float) -> Readings:
+    """The KEY=VALUE pairs of the first line that starts with `word`."""
+    line = program.wait_for(rf"^({word}|fail)\b ?(.*)\n", timeout)
+    if line[1] == "fail":
+        raise ProcessError(f"{line[2]}\n{_first_lines(program.stop().stderr)}".strip())
+    pairs = (pair.split("=") for pair in line[2].split())
+    return {key: float(value) for key, value in pairs}
+
+
+@contextmanager
+def watching(servers: Sequence[Node]) -> Iterator[None]:
+    """Adds what the servers printed to a client's failure, and fails if a server has."""
+    try:
+        yield
+    except ProcessError as error:
+        raise ProcessError("\n".join([str(error), *map(_describe_server, servers)])) from None
+    for server in servers:
+        if server.process.poll() is not None or "\nfail " in server.stdout:
+            raise ProcessError(_describe_server(server))
+
+
+def timeout_for(window: float) -> float:
+    return 2 * window + _ALLOWANCE_SECONDS
 
 
 def prepare(stage: Stage, row: Row, variant: Variant, seconds: float) -> Trial:
@@ -67,7 +83,7 @@ def prepare(stage: Stage, row: Row, variant: Variant, seconds: float) -> Trial:
     label = f"{row.name}.{variant.name}"
     node = stage.command(_program(row, variant), variant, run, label)
     client = stage.command(row.client, variant, run, f"{label}.client") if row.client else None
-    return Trial(node, client, timeout=2 * window + _ALLOWANCE_SECONDS)
+    return Trial(node, client, timeout_for(window))
 
 
 def _program(row: Row, variant: Variant) -> Program:
@@ -91,7 +107,7 @@ def _first_lines(output: str) -> str:
     return "\n".join(output.splitlines()[:_QUOTED_LINES])
 
 
-def _processor_clock(pid: int) -> int:
+def processor_clock(pid: int) -> int:
     """Counts in nanoseconds, where /proc/PID/stat has only hundredths of a second."""
     clock = ctypes.c_int()
     error = ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))

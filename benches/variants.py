@@ -27,13 +27,15 @@ PROCESSORS = len(os.sched_getaffinity(0))
 # 8 is among them because only the C core's workers from the fifth on take messages in batches.
 _BEST_WORKER_COUNTS = sorted({1, 2, 8, PROCESSORS})
 
+C_CORE_DEFAULT = Variant("default", "c-core")
+
 VARIANTS = [
     Variant("ours", "static"),
     Variant("shared", "shared"),
     Variant("ours-64", "static", settings={"thread": 64}),
     Variant("ours-2", "static", settings={"thread": 2}),
     Variant("built-in", "built-in"),
-    Variant("default", "c-core"),
+    C_CORE_DEFAULT,
     *(
         Variant("best", "c-core", f"{count}w", {"thread": count, "profile": "false"})
         for count in _BEST_WORKER_COUNTS

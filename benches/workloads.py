@@ -8,8 +8,10 @@ from operator import itemgetter
 from typing import Literal
 
 from .model import Metric, Program, Row
+from .servers import SERVER_ROWS
 
 GROUP_TITLES = {
+    "server": "Whole game servers",
     "c": "C messaging",
     "lua": "Stock Lua messaging",
     "built-in": "The built-in Lua layer",
@@ -163,6 +165,8 @@ LUA_MESSAGING = [
 ]
 
 ROWS = [
+    *SERVER_ROWS,
+
     messaging("c/pair", rings(1, 2)),
     messaging("c/pairs-100", rings(100, 2)),
     messaging("c/pairs-50k", rings(50_000, 2)),

@@ -3,9 +3,6 @@ local skynet = require "skynet"
 local driver = require "skynet.socketdriver"
 local measure = require "measure"
 
--- The size of skynet's socket table.
-local MAX_CLIENTS = 65536
-
 local roles = {}
 
 function roles.agent()
@@ -30,13 +27,7 @@ function roles.main()
 			driver.send(id, measure.GREETING)
 		end
 	end)
-	skynet.call(gate, "lua", "open", {
-		address = measure.HOST,
-		port = measure.setting("port"),
-		backlog = measure.BACKLOG,
-		maxclient = MAX_CLIENTS,
-		nodelay = true,
-	})
+	measure.open_gate(gate)
 	measure.ready()
 end
 

@@ -5,6 +5,8 @@ local skynet = require "skynet.manager"
 -- luacheck: read globals SERVICE_NAME
 local hpc = skynet.hpc
 local NS_PER_MS = 1000000
+-- The size of skynet's socket table.
+local MAX_CLIENTS = 65536
 
 local measure = { HOST = "127.0.0.1", BACKLOG = 4096, GREETING = "!" }
 
@@ -25,6 +27,17 @@ function measure.setting(key)
 	local value = math.tointeger(tonumber(skynet.getenv(key)))
 	measure.check(value, "the config does not set " .. key .. " to a count")
 	return value
+end
+
+-- Makes a stock gate listen on `port`, with this service as its watchdog.
+function measure.open_gate(gate)
+	skynet.call(gate, "lua", "open", {
+		address = measure.HOST,
+		port = measure.setting("port"),
+		backlog = measure.BACKLOG,
+		maxclient = MAX_CLIENTS,
+		nodelay = true,
+	})
 end
 
 function measure.ready()

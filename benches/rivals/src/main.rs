@@ -27,6 +27,9 @@ fn run() -> Result<()> {
         "load_broadcast" => load::tcp::broadcast(&settings),
         "load_paced" => load::tcp::paced(&settings),
         "load_accept" => load::accept::run(&settings),
+        "load_lobby" => load::game::lobby(&settings),
+        "load_world" => load::game::world(&settings),
+        "load_saves" => load::game::saves(&settings),
         "load_udp" => load::udp::run(&settings),
         _ => bail!("no program is named {program}"),
     }

@@ -32,7 +32,11 @@ impl Settings {
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
-        let port = u16::try_from(self.count("port")?).context("port is above 65535")?;
+        self.loopback("port")
+    }
+
+    pub fn loopback(&self, key: &str) -> Result<SocketAddr> {
+        let port = u16::try_from(self.count(key)?).with_context(|| format!("{key} is above 65535"))?;
         Ok((Ipv4Addr::LOCALHOST, port).into())
     }
 

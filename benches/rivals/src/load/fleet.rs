@@ -18,25 +18,8 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// Each connection's token is its index.
     pub fn connect(settings: &Settings, poll: &Poll) -> Result<Self> {
-        let (address, count) = (settings.address()?, settings.count("connections")?);
-        ensure!(count > 0, "connections must be 1 or more");
-        let mut streams = Vec::new();
-        while streams.len() < count {
-            let batch = (0..CONNECT_BATCH.min(count - streams.len()))
-                .map(|_| std::net::TcpStream::connect(address))
-                .collect::<Result<Vec<_>, _>>()
-                .with_context(|| format!("cannot connect after {}", streams.len()))?;
-            for stream in batch {
-                let mut stream = await_greeting(stream)?;
-                let interest = Interest::READABLE | Interest::WRITABLE;
-                poll.registry().register(&mut stream, Token(streams.len()), interest)?;
-                streams.push(stream);
-            }
-        }
-        let frames = Frames::new(settings)?;
-        Ok(Self { frames, streams })
+        Ok(Self { frames: Frames::new(settings)?, streams: connect(settings, poll)? })
     }
 
     /// Writes the stream from byte `position` up to `end`, or as far as the socket takes it.
@@ -55,19 +38,52 @@ impl Fleet {
     /// it completes.
     pub fn receive(&self, index: usize, position: &mut usize, buffer: &mut [u8]) -> Result<usize> {
         let frames_before = *position / self.frames.size;
-        loop {
-            let size = match (&self.streams[index]).read(buffer) {
-                Ok(0) => bail!("the server closed a connection"),
-                Ok(size) => size,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
-                Err(error) => return Err(error).context("cannot receive"),
-            };
-            self.frames.check(*position, &buffer[..size])?;
-            *position += size;
-            // A short read has emptied the socket, which saves the read that would say so.
-            if size < buffer.len() {
-                return Ok(*position / self.frames.size - frames_before);
-            }
+        read_available(&self.streams[index], buffer, |bytes| {
+            self.frames.check(*position, bytes)?;
+            *position += bytes.len();
+            Ok(())
+        })?;
+        Ok(*position / self.frames.size - frames_before)
+    }
+}
+
+/// Makes `connections` connections. Each one's token is its index.
+pub fn connect(settings: &Settings, poll: &Poll) -> Result<Vec<TcpStream>> {
+    let (address, count) = (settings.address()?, settings.count("connections")?);
+    ensure!(count > 0, "connections must be 1 or more");
+    let mut streams = Vec::new();
+    while streams.len() < count {
+        let batch = (0..CONNECT_BATCH.min(count - streams.len()))
+            .map(|_| std::net::TcpStream::connect(address))
+            .collect::<Result<Vec<_>, _>>()
+            .with_context(|| format!("cannot connect after {}", streams.len()))?;
+        for stream in batch {
+            let mut stream = await_greeting(stream)?;
+            let interest = Interest::READABLE | Interest::WRITABLE;
+            poll.registry().register(&mut stream, Token(streams.len()), interest)?;
+            streams.push(stream);
+        }
+    }
+    Ok(streams)
+}
+
+/// Gives `consume` all that has arrived, in pieces.
+pub fn read_available(
+    mut stream: &TcpStream,
+    buffer: &mut [u8],
+    mut consume: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let size = match stream.read(buffer) {
+            Ok(0) => bail!("the server closed a connection"),
+            Ok(size) => size,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
+            Err(error) => return Err(error).context("cannot receive"),
+        };
+        consume(&buffer[..size])?;
+        // A short read has emptied the socket, which saves the read that would say so.
+        if size < buffer.len() {
+            return Ok(());
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod accept;
 mod fleet;
 mod frames;
+pub mod game;
 pub mod tcp;
 pub mod udp;
 
@@ -10,6 +11,7 @@ use crate::window::PATIENCE;
 use anyhow::{Result, ensure};
 use mio::{Events, Poll};
 use std::io::ErrorKind;
+use std::time::Duration;
 
 /// What every TCP server sends first, so that a client knows that it is being served.
 pub const GREETING: &[u8] = b"!";
@@ -26,8 +28,15 @@ fn await_events(poll: &mut Poll, events: &mut Events) -> Result<()> {
     Ok(())
 }
 
+/// The readings that describe `latencies`, of which there must be some.
+fn percentiles(mut latencies: Vec<Duration>) -> String {
+    latencies.sort_unstable();
+    let percentile = |share: usize| latencies[latencies.len() * share / 100].as_secs_f64();
+    format!("p50={} p99={} samples={}", percentile(50), percentile(99), latencies.len())
+}
+
 /// Makes closing send a reset, so that no port is left in TIME_WAIT to slow down later runs.
 fn leave_no_trace(stream: impl std::os::fd::AsFd) -> Result<()> {
-    let at_once = Some(std::time::Duration::ZERO);
+    let at_once = Some(Duration::ZERO);
     Ok(rustix::net::sockopt::set_socket_linger(stream, at_once)?)
 }

@@ -1,7 +1,7 @@
 //! Loads on `connections` lasting connections, in frames of `payload` bytes.
 
 use super::fleet::Fleet;
-use super::{EVENTS_PER_WAIT, READ_SIZE, await_events};
+use super::{EVENTS_PER_WAIT, READ_SIZE, await_events, percentiles};
 use crate::settings::Settings;
 use crate::window::Window;
 use anyhow::{Context, Result, ensure};
@@ -99,15 +99,12 @@ pub fn paced(settings: &Settings) -> Result<()> {
     let send_times = vec![OnceLock::new(); unmeasured + requests_in(window.length)];
     ensure!(send_times.len() > unmeasured, "no request fits the window");
 
-    let mut round_trips = thread::scope(|scope| {
+    let round_trips = thread::scope(|scope| {
         scope.spawn(|| send_paced(&fleet, rate, &send_times).unwrap_or_else(|e| crate::fail(e)));
         time_replies(&fleet, &mut poll, &send_times)
     })?
     .split_off(unmeasured);
-    round_trips.sort();
-    let percentile = |share: usize| round_trips[round_trips.len() * share / 100].as_secs_f64();
-    let (p50, p99, samples) = (percentile(50), percentile(99), round_trips.len());
-    println!("result p50={p50} p99={p99} samples={samples}");
+    println!("result {}", percentiles(round_trips));
     Ok(())
 }
 
