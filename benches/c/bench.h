@@ -59,6 +59,8 @@ struct actor {
     uint32_t sequence;
     // The tick before which the timers now pending must not fire.
     uint64_t due;
+    // For a workload that needs more than these fields.
+    void *state;
 };
 
 static inline uint64_t count_of(const _Atomic uint64_t *counter) {
@@ -77,12 +79,13 @@ static inline void count_one(_Atomic uint64_t *counter) {
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void finish(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *text_setting(struct skynet_context *ctx, const char *key);
+uint32_t parse_count(const char *key, const char *text);
 uint32_t setting(struct skynet_context *ctx, const char *key);
 void *allocate(size_t size);
 int64_t clock_ns(clockid_t clock);
 void sleep_ns(int64_t duration);
 void spin_ns(clockid_t clock, int64_t duration);
-void thread_start(void *(*body)(void *));
+void thread_start(void *(*body)(void *), void *argument);
 int set_timeout(struct skynet_context *ctx, uint32_t ticks);
 
 // modules.c
@@ -91,24 +94,47 @@ extern uint64_t first_tick;
 uint32_t service_launch(struct skynet_context *ctx, skynet_cb callback, struct actor *state);
 void service_name(struct skynet_context *ctx, const char *name, uint32_t handle);
 
+// loopback.c
+#define HOST "127.0.0.1"
+// Linux's default ceiling.
+#define BACKLOG 4096
+// These are plain sockets, for the threads that stand for a node's peers. `type` is socket(2)'s.
+int loopback_bind(int type, int *port);
+int loopback_free_port(int type);
+int loopback_connect(int type, int port);
+
 // measure.c
+struct window {
+    double seconds;
+    // What the whole process used.
+    double processor_seconds;
+};
 struct measurement {
     // Whether the workload calls record_sample, so that the result has percentiles.
     bool sampled;
     // Optional: a further condition that must come true after the last message.
     bool (*settled)(void);
+    // Optional: ends the run with `finish`, in place of the usual result.
+    void (*report)(struct window window);
 };
+extern atomic_bool window_opened;
 // Written once, when the window closes: workloads then start nothing new.
 extern atomic_bool window_closed;
 struct actor *actors_launch(struct skynet_context *ctx, uint32_t count, skynet_cb callback);
 // Sends PTYPE_KICK, which the actor counts as received. Only before measure_start.
 void actor_kick(struct skynet_context *ctx, struct actor *actor);
 struct actor *actors_launch_kicked(struct skynet_context *ctx, uint32_t count, skynet_cb callback);
+// Counts for a foreign thread, and gives its messages a source.
+struct actor *actor_for_thread(struct skynet_context *ctx);
 void measure_start(struct skynet_context *ctx, struct measurement how);
 void record_sample(int64_t nanoseconds);
 
 static inline bool running(void) {
     return !atomic_load_explicit(&window_closed, memory_order_relaxed);
+}
+
+static inline bool in_window(void) {
+    return atomic_load_explicit(&window_opened, memory_order_relaxed) && running();
 }
 
 static inline void send_counted(struct skynet_context *ctx, struct actor *actor, uint32_t to,
@@ -152,5 +178,13 @@ void lateness_start(struct skynet_context *ctx);
 void fine_timer_start(struct skynet_context *ctx);
 void tcp_start(struct skynet_context *ctx);
 void udp_start(struct skynet_context *ctx);
+void tiers_launch(struct skynet_context *ctx);
+void tiers_start(struct skynet_context *ctx);
+void tcp_beside_tiers_start(struct skynet_context *ctx);
+void log_delay_start(struct skynet_context *ctx);
+void datagrams_start(struct skynet_context *ctx);
+void read_burst_start(struct skynet_context *ctx);
+void busy_service_start(struct skynet_context *ctx);
+void used_memory_start(struct skynet_context *ctx);
 
 #endif

@@ -9,7 +9,7 @@
 #define MAX_SAMPLES (1u << 22)
 #define POLL_NS (2 * NS_PER_MS)
 
-_Alignas(64) atomic_bool window_closed;
+_Alignas(64) atomic_bool window_opened, window_closed;
 
 static struct actor actors[MAX_ACTORS];
 static uint64_t received_before[MAX_ACTORS];
@@ -19,7 +19,6 @@ static uint64_t kicks;
 static struct measurement measurement;
 static int64_t warm_up_ns, window_ns;
 
-static atomic_bool window_opened;
 static int64_t samples[MAX_SAMPLES];
 static _Alignas(64) _Atomic uint64_t sample_count;
 
@@ -44,6 +43,14 @@ struct actor *actors_launch_kicked(struct skynet_context *ctx, uint32_t count, s
     for (uint32_t i = 0; i < count; i++)
         actor_kick(ctx, &launched[i]);
     return launched;
+}
+
+CALLBACK(refuse_mail) {
+    fail("a thread's stand-in got a message of type %d", type);
+}
+
+struct actor *actor_for_thread(struct skynet_context *ctx) {
+    return actors_launch(ctx, 1, refuse_mail);
 }
 
 // Goes on after the window closes: the slowest messages are the ones that arrive then.
@@ -125,6 +132,10 @@ static int compare_samples(const void *left, const void *right) {
 static _Noreturn void report(struct reading first, struct reading last) {
     double wall_ns = (double)(last.wall_ns - first.wall_ns);
     double cpu = (double)(last.processor_ns - first.processor_ns) / wall_ns;
+    if (measurement.report != NULL) {
+        double seconds = wall_ns / NS_PER_SECOND;
+        measurement.report((struct window){seconds, cpu * seconds});
+    }
     if (measurement.sampled) {
         uint64_t count = count_of(&sample_count);
         qsort(samples, count, sizeof samples[0], compare_samples);
@@ -156,7 +167,7 @@ void measure_start(struct skynet_context *ctx, struct measurement how) {
     measurement = how;
     warm_up_ns = setting(ctx, "warm_up_ms") * NS_PER_MS;
     window_ns = setting(ctx, "window_ms") * NS_PER_MS;
-    thread_start(measure);
+    thread_start(measure, NULL);
 }
 
 void idle_start(struct skynet_context *ctx) {

@@ -23,6 +23,13 @@ static const struct {
     {"fine_timer", fine_timer_start},
     {"tcp", tcp_start},
     {"udp", udp_start},
+    {"tiers", tiers_start},
+    {"tcp_beside_tiers", tcp_beside_tiers_start},
+    {"log_delay", log_delay_start},
+    {"datagrams", datagrams_start},
+    {"read_burst", read_burst_start},
+    {"busy_service", busy_service_start},
+    {"used_memory", used_memory_start},
 };
 
 uint64_t first_tick;

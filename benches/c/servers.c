@@ -5,9 +5,6 @@
 
 #include "skynet_socket.h"
 
-#define HOST "127.0.0.1"
-// Linux's default ceiling.
-#define BACKLOG 4096
 // The size of skynet's socket table.
 #define MAX_CONNECTIONS 65536
 
@@ -96,6 +93,12 @@ void tcp_start(struct skynet_context *ctx) {
     REQUIRE(listener >= 0, "cannot listen on TCP port %s", text_setting(ctx, "port"));
     skynet_socket_start(ctx, listener);
     announce_ready();
+}
+
+// The tiers (see tiers.h) run until the node is killed.
+void tcp_beside_tiers_start(struct skynet_context *ctx) {
+    tiers_launch(ctx);
+    tcp_start(ctx);
 }
 
 CALLBACK(datagram_echo) {

@@ -35,12 +35,15 @@ const char *text_setting(struct skynet_context *ctx, const char *key) {
     return value;
 }
 
-uint32_t setting(struct skynet_context *ctx, const char *key) {
-    const char *text = text_setting(ctx, key);
+uint32_t parse_count(const char *key, const char *text) {
     char *end;
     unsigned long long value = strtoull(text, &end, 10);
     REQUIRE(end != text && *end == '\0' && value <= INT32_MAX, "%s = %s is not a count", key, text);
     return (uint32_t)value;
+}
+
+uint32_t setting(struct skynet_context *ctx, const char *key) {
+    return parse_count(key, text_setting(ctx, key));
 }
 
 // Zeroed and resident, so that no page fault is left for the window.
@@ -78,9 +81,9 @@ void spin_ns(clockid_t clock, int64_t duration) {
         continue;
 }
 
-void thread_start(void *(*body)(void *)) {
+void thread_start(void *(*body)(void *), void *argument) {
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, body, NULL);
+    int error = pthread_create(&thread, NULL, body, argument);
     REQUIRE(error == 0, "cannot start a thread: %s", strerror(error));
 }
 

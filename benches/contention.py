@@ -1,0 +1,87 @@
+"""Rows in which services compete for the workers. Both cores get the same `thread`."""
+
+from dataclasses import replace
+from operator import itemgetter
+
+from .mixed_tiers import Tier, always_busy, calls, settings_of
+from .model import Metric, Program, Row
+
+GROUP_TITLES = {"contention": "Contention for the workers"}
+
+# skynet's default `thread`.
+_WORKERS = 8
+# 1.2 s by default: a hundred firings of a timer, and enough for a backlog to show.
+_LENGTH = 4
+
+
+def _percentiles(prefix: str = "") -> tuple[Metric, ...]:
+    return tuple(
+        Metric("s", itemgetter(prefix + key), higher_is_better=False, suffix=key)
+        for key in ("p50", "p99")
+    )
+
+
+def _percentage(key: str, higher_is_better: bool) -> tuple[Metric]:
+    return (Metric("%", lambda readings: 100 * readings[key], higher_is_better),)
+
+
+def _row(
+    name: str, node: Program, metrics: tuple[Metric, ...], client: Program | None = None
+) -> Row:
+    return Row(name, node, client, metrics, cores=("ours", "default"), length=_LENGTH)
+
+
+def _c(workload: str, *tiers: Tier, **settings: int | str) -> Program:
+    return Program("c", workload, {**settings, **(settings_of(*tiers) if tiers else {})})
+
+
+_MEDIAN = (Metric("s", itemgetter("p50"), higher_is_better=False),)
+_SENDERS = always_busy("senders", 40, block_us=20_000)
+_HUB = Tier("hub", 1, compute_us=10)
+_BLOCKERS = always_busy("blockers", _WORKERS, block_us=50_000)
+# A pair for each of two workers. With more, the time in the run queue hides the time to poll.
+_CHATTER = calls("chatter", 2, 1, Tier("peers", 2))
+
+ROWS = [
+    _row(
+        "contention/hub",
+        _c("tiers", replace(_SENDERS, notify="hub", notifications=20), _HUB),
+        _percentiles("hub."),
+    ),
+    _row(
+        "contention/logger",
+        replace(
+            _c("log_delay", services=_SENDERS.services, block_us=_SENDERS.block_us, lines=20),
+            stock_logger=True,
+        ),
+        _percentiles(),
+    ),
+    _row(
+        "contention/send-then-call",
+        Program("lua", "send_then_call", {"thread": 2, "services": 100, "hops": 3, "payload": 0}),
+        _percentiles(),
+    ),
+    _row(
+        "contention/datagrams",
+        _c("datagrams", _BLOCKERS, rate=120_000, payload=100),
+        _percentage("delivered", higher_is_better=True),
+    ),
+    _row("contention/timer-gap", _c("read_burst", connections=200, payload=1 << 20), _MEDIAN),
+    _row(
+        "contention/blocking-pool",
+        _c("tiers", *calls("caller", 1, _WORKERS, Tier("pool", _WORKERS, block_us=50))),
+        (Metric("/s", itemgetter("pool.rate")),),
+    ),
+    _row(
+        "contention/echo",
+        _c("tcp_beside_tiers", *_CHATTER, thread=2, mode="echo", services=1),
+        _percentiles(),
+        Program("rust", "load_paced", {"connections": 1, "rate": 1_000, "payload": 64}),
+    ),
+    _row(
+        "contention/busy-service",
+        _c("busy_service", work_us=5),
+        _percentage("overhead", higher_is_better=False),
+    ),
+    _row("contention/used-memory", _c("used_memory", thread=64), _MEDIAN),
+]
