@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 from operator import itemgetter
+from typing import Literal
 
-from .mixed_tiers import Tier, always_busy, calls, settings_of
+from .mixed_tiers import TICKS_PER_SECOND, US_PER_SECOND, Tier, always_busy, calls, settings_of
 from .model import Metric, Program, Row
 
-GROUP_TITLES = {"contention": "Contention for the workers"}
+GROUP_TITLES = {
+    "contention": "Contention for the workers",
+    "emulation": "Waits on 16 and 64 emulated processors",
+}
 
 # skynet's default `thread`.
 _WORKERS = 8
@@ -33,6 +37,31 @@ def _row(
 
 def _c(workload: str, *tiers: Tier, **settings: int | str) -> Program:
     return Program("c", workload, {**settings, **(settings_of(*tiers) if tiers else {})})
+
+
+# A request's sleeps in its three services. They are long beside the kernel's 50 µs of timer slack,
+# and two real processors can serve the wake-ups of 64 emulated ones.
+_GATEWAY_US, _LOGIC_US, _STORE_US = 2_000, 5_000, 3_000
+# In each tier. With this many a request seldom finds its service busy, so it waits for a worker.
+_SERVICES_PER_PROCESSOR = 4
+# Long beside a request, for the same reason.
+_TIMER_TICKS = 10
+
+
+def _emulation(source: Literal["timer", "socket", "thread"], processors: int, percent: int) -> Row:
+    """Requests arrive at a rate that keeps `percent` of the workers in a callback."""
+    rate = processors * US_PER_SECOND * percent // 100 // (_GATEWAY_US + _LOGIC_US + _STORE_US)
+    services = processors * _SERVICES_PER_PROCESSOR
+    gateway = Tier("gateway", services, source, block_us=_GATEWAY_US, next="logic")
+    if source == "timer":
+        timers = rate * _TIMER_TICKS // TICKS_PER_SECOND
+        gateway = replace(gateway, services=timers, ticks=_TIMER_TICKS)
+    else:
+        gateway = replace(gateway, rate=rate, burst=1)
+    logic = Tier("logic", services, block_us=_LOGIC_US, next="store")
+    store = Tier("store", services, block_us=_STORE_US)
+    node = _c("tiers", gateway, logic, store, thread=processors, processors=processors)
+    return _row(f"emulation/{source}-{processors}-at-{percent}", node, _percentiles("store."))
 
 
 _MEDIAN = (Metric("s", itemgetter("p50"), higher_is_better=False),)
@@ -84,4 +113,10 @@ ROWS = [
         _percentage("overhead", higher_is_better=False),
     ),
     _row("contention/used-memory", _c("used_memory", thread=64), _MEDIAN),
+    *(
+        _emulation(source, processors, percent)
+        for source in ("timer", "socket", "thread")
+        for processors in (16, 64)
+        for percent in (30, 60, 90)
+    ),
 ]
