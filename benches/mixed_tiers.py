@@ -43,6 +43,25 @@ class Tier:
         values = ((each, getattr(self, each.name)) for each in fields(self)[1:])
         return " ".join(f"{each.name}={value}" for each, value in values if value != each.default)
 
+    def describe(self) -> str:
+        arriving = f"{self.rate}/s of {self.payload} B in bursts of {self.burst}"
+        source = {
+            "tiers": "",
+            "loop": f"{self.tokens} in flight each",
+            "timer": f"every {1000 * self.ticks // TICKS_PER_SECOND} ms",
+            "thread": f"{arriving} from a thread",
+            "socket": f"{arriving} over TCP",
+        }[self.source]
+        steps = [
+            f"{self.services} service{'s' if self.services > 1 else ''}",
+            source,
+            f"compute {self.compute_us} µs" if self.compute_us else "",
+            f"block {self.block_us} µs" if self.block_us else "",
+            f"send {self.notifications} to {self.notify}" if self.notify else "",
+            "repeat" if self.next == self.name else self.next and f"pass on to {self.next}",
+        ]
+        return ", ".join(filter(None, steps))
+
 
 def settings_of(*tiers: Tier) -> Settings:
     names = " ".join(tier.name for tier in tiers)
