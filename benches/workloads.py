@@ -7,6 +7,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Literal
 
+from . import contention
 from .model import Metric, Program, Row
 from .servers import SERVER_ROWS
 
@@ -20,6 +21,7 @@ GROUP_TITLES = {
     "latency": "Latency",
     "light": "Processor use at light load",
     "threads": "Our core with thread = 64 against thread = 2",
+    **contention.GROUP_TITLES,
 }
 
 P50 = Metric("s", itemgetter("p50"), higher_is_better=False, suffix="p50")
@@ -247,5 +249,7 @@ ROWS = [
     threads("threads/fan-out-100", star("fan_out", 100, tokens=32)),
     threads("threads/lua-pairs-100", calls(100, 100)),
     threads("threads/echo-c-200", echo_server("c", 200), rust("load_echo", connections=200, tokens=1, payload=PACKET_BYTES)),
+
+    *contention.ROWS,
 ]
 # fmt: on
