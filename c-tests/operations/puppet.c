@@ -4,8 +4,11 @@
 // A line is `HANDLE SESSION VERB ARGUMENTS`. It reaches the service as a message from NOBODY.
 #include "../faults/cases/faults.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "skynet_server.h"
@@ -102,6 +105,14 @@ static void crash_by_call(void) {
     nowhere();
 }
 
+static void use_up(int resource, rlim_t limit) {
+    require(setrlimit(resource, &(struct rlimit){limit, limit}) == 0, "lowering a limit");
+}
+
+static void *load_slow_library(UNUSED void *nothing) {
+    return dlopen("./slow_library.so", RTLD_NOW);
+}
+
 static void crash(const char *how) {
     if (strcmp(how, "abort") == 0) {
         crash_by_abort();
@@ -113,6 +124,15 @@ static void crash(const char *how) {
         crash_by_call();
     } else if (strcmp(how, "thread") == 0) {
         pthread_join(start_thread(crash_by_segv, NULL), NULL);
+    } else if (strcmp(how, "without-descriptors") == 0) {
+        use_up(RLIMIT_NOFILE, 100);
+        while (open("/dev/null", O_RDONLY) >= 0) {
+        }
+    } else if (strcmp(how, "without-memory") == 0) {
+        use_up(RLIMIT_AS, 0);
+    } else if (strcmp(how, "during-dlopen") == 0) {
+        start_thread(load_slow_library, NULL);
+        sem_wait(&releases);
     }
     crash_by_segv(NULL);
 }

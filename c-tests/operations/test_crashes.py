@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+from pathlib import Path
 from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV
 
 import pytest
 from puppets import AS_PID_1, SENDER, Puppets, require_pid_namespaces, start
 
+from testkit.compiler import cc
 from testkit.process import eventually, output_of
 
 pytestmark = pytest.mark.native
@@ -68,7 +70,22 @@ def test_a_file_that_has_been_replaced_gives_no_wrong_names(nodes):
 def test_a_jump_to_nowhere(nodes):
     puppets = Puppets(nodes, NO_CORE, thread=1)
     puppets.tell("crash 1 call")
-    puppets.node.wait().expect(-SIGSEGV, stderr=r"(?s)backtrace:\n\[0x10\]\n.*\] line 0\n")
+    frames = r"backtrace:\n\[0x10\]\n.*\(crash_by_call\+.*\n.*\(crash\+"
+    puppets.node.wait().expect(-SIGSEGV, stderr=rf"{frames}(?s:.*)\] line 0\n")
+
+
+@pytest.mark.parametrize("how", ["without-descriptors", "without-memory", "during-dlopen"])
+def test_the_report_is_whole_in_a_process_that_is_hard_pressed(nodes, how):
+    puppets = Puppets(nodes, NO_CORE, logger="log")
+    if how == "during-dlopen":
+        library = Path(__file__).with_name("slow_library.c")
+        cc("-shared", "-fPIC", "-o", nodes.folder / "slow_library.so", library)
+    puppets.tell(f"crash 0 {how}")
+    if how == "during-dlopen":
+        puppets.wait_for("^loading$")
+        puppets.release()
+    puppets.node.wait().expect(-SIGSEGV)
+    assert re.search(r"(?s)backtrace:\n\S+\(crash_by_segv\+.*\(skynet::", nodes.read("log"))
 
 
 @pytest.mark.slow
@@ -119,7 +136,7 @@ def dumps_core(node):
 
 
 @pytest.mark.parametrize("pid_1", [False, True], ids=["usual", "PID 1"])
-@pytest.mark.parametrize("how", ["segv", "abort"])
+@pytest.mark.parametrize("how", ["segv", "abort", "call"])
 def test_the_core_file_opens_at_the_fault(nodes, how, pid_1):
     """cloudwu/skynet#2117"""
     with_core = core_limit("unlimited")
@@ -139,4 +156,5 @@ def test_the_core_file_opens_at_the_fault(nodes, how, pid_1):
         ["gdb", "-nx", "-batch", *commands, nodes.core.executable, core], nodes.folder
     )
     assert f"crash_by_{how}" in shown and "signal handler" not in shown
-    assert how == "abort" or re.search(r"(?ms)^#0 [^\n]*crash_by_segv.*\) 0x10$", shown)
+    assert how != "call" or re.search(r"(?m)^#0 +0x0+10 ", shown)
+    assert how != "segv" or re.search(r"(?ms)^#0 [^\n]*crash_by_segv.*\) 0x10$", shown)

@@ -5,6 +5,7 @@
 //! report is made in steps, because a lock may be held by the code that crashed, and what a step
 //! reads may be corrupt. A second fault, or an alarm, makes the reporter jump out of its step.
 
+mod files;
 mod output;
 mod report;
 mod symbols;
@@ -14,7 +15,7 @@ use crate::base::clock::SECOND;
 use libc::{SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP, c_int, c_void, siginfo_t};
 use output::Output;
 use report::{Cause, Crash};
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::OFlags;
 use std::ffi::CString;
 use std::os::fd::AsFd;
 use std::ptr::null_mut;
@@ -49,6 +50,7 @@ unsafe extern "C" {
 /// A signal that the program handles itself is left alone.
 pub fn install(log_file: Option<CString>) {
     log_file.map(|path| LOG_FILE.set(path));
+    files::keep_spare_descriptors();
     // SAFETY: the call fills at most one entry. The first one loads the unwinder, which allocates.
     unsafe { libc::backtrace([null_mut()].as_mut_ptr(), 1) };
     for (signal, _) in FATAL {
@@ -123,9 +125,8 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
         deadline::set(REPORT_TIME, -signal);
         signals::handle(SIGALRM, on_alarm);
         let name = FATAL.iter().find(|fatal| fatal.0 == signal).map_or("", |fatal| fatal.1);
-        let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::NONBLOCK;
-        let log_file = LOG_FILE.get().and_then(|path| rustix::fs::open(path, flags, Mode::empty()).ok());
-        let crash = Crash { signal: name, cause, instruction };
+        let log_file = LOG_FILE.get().and_then(|path| files::open(path, OFlags::WRONLY | OFlags::APPEND));
+        let crash = Crash { signal: name, cause, instruction, context: context.cast() };
         report::write(&mut Output::new(log_file.as_ref().map(AsFd::as_fd)), &crash);
         // PID 1 survives a signal that is no fault.
         deadline::set(0, -signal);

@@ -15,6 +15,8 @@ pub struct Crash {
     pub cause: Cause,
     /// Where the thread was.
     pub instruction: usize,
+    /// What the kernel has saved for the handler, and puts back after it.
+    pub context: *mut libc::ucontext_t,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +38,7 @@ pub fn write(output: &mut Output, crash: &Crash) {
     let mut logger = None;
     attempt(output, |_| logger = log::logger().and_then(loan::freeze));
     attempt(output, |output| write_activity(output, crash));
-    write_backtrace(output, crash.instruction);
+    write_backtrace(output, crash);
     if let Some(logger) = logger {
         attempt(output, |output| write_queued_lines(output, logger));
     }
@@ -66,19 +68,53 @@ fn write_activity(output: &mut Output, crash: &Crash) {
     }
 }
 
-fn write_backtrace(output: &mut Output, instruction: usize) {
-    let mut frames = [0usize; FRAMES];
-    // SAFETY: the call fills at most the array. On a corrupt stack it faults, with a part filled.
-    attempt(output, |_| _ = unsafe { libc::backtrace(frames.as_mut_ptr().cast(), FRAMES as _) });
+fn write_backtrace(output: &mut Output, crash: &Crash) {
+    let (mut frames, mut innermost) = ([0usize; FRAMES], crash.instruction);
+    // SAFETY: the context lasts while the handler runs, and only this thread uses it. `backtrace` fills
+    // at most the array. On a corrupt stack either call faults, which ends the step.
+    unsafe {
+        let registers = &raw mut (*crash.context).uc_mcontext;
+        let saved = registers.read();
+        attempt(output, |_| {
+            if matches!(crash.cause, Cause::Fault { address } if address == crash.instruction) {
+                innermost = undo_call(&mut *registers);
+            }
+            libc::backtrace(frames.as_mut_ptr().cast(), FRAMES as _);
+        });
+        registers.write(saved);
+    }
     // The first frames are this handler's.
-    let callers = frames.into_iter().skip_while(|&frame| frame != instruction).skip(1);
+    let callers = frames.into_iter().skip_while(|&frame| frame != innermost).skip(1);
     attempt(output, |output| {
         output.bytes(b"crash: backtrace:\n");
-        symbols::write_frame(output, instruction, instruction);
+        symbols::write_frame(output, crash.instruction, crash.instruction);
+        if innermost != crash.instruction {
+            symbols::write_frame(output, innermost + 1, innermost);
+        }
         callers
             .take_while(|&frame| frame != 0)
             .for_each(|frame| symbols::write_frame(output, frame, frame - 1));
     });
+}
+
+/// The unwinder cannot start from where there is no code, so this moves it back into the call that
+/// went there. Returns that address. It faults if the stack pointer is bad.
+unsafe fn undo_call(registers: &mut libc::mcontext_t) -> usize {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            let top = registers.gregs[libc::REG_RSP as usize] as *const i64;
+            // SAFETY: a call leaves its return address on top of the stack.
+            let inside = unsafe { top.read_unaligned() }.wrapping_sub(1);
+            registers.gregs[libc::REG_RSP as usize] = top.wrapping_add(1) as i64;
+            registers.gregs[libc::REG_RIP as usize] = inside;
+            inside as usize
+        }
+        _ => {
+            const LINK_REGISTER: usize = 30;
+            registers.pc = registers.regs[LINK_REGISTER].wrapping_sub(1);
+            registers.pc as usize
+        }
+    }
 }
 
 fn write_queued_lines(output: &mut Output, logger: &Context) {
