@@ -23,9 +23,10 @@ FLOOD = "log 20000"
         (["command ONSTOP"], SIGTERM, {"stop_timeout": 1}, 1),
         (["command LAUNCH puppet polite"], SIGTERM, {"stop_timeout": 1}, 1),
         ([], "command ABORT", {"stop_timeout": 1}, 0),
+        ([], "exit 0 3", {"stop_timeout": 1}, 3),
         ([], "crash 0 segv", {}, -SIGSEGV),
     ],
-    ids=["signal", "failed stop", "stop", "abort", "crash"],
+    ids=["signal", "failed stop", "stop", "abort", "exit", "crash"],
 )
 def test_stdout_and_stderr_share_a_pipe_that_nobody_reads(nodes, orders, ending, settings, status):
     """cloudwu/skynet#2041"""

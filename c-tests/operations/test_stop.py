@@ -4,6 +4,7 @@ import os
 import re
 import time
 from signal import SIGINT, SIGTERM
+from socket import MSG_PEEK
 
 import pytest
 from puppets import AS_PID_1, MIB, Puppets, as_number, require_pid_namespaces, start
@@ -84,13 +85,59 @@ def test_a_phase_that_is_no_number_is_named_and_counts_as_0(nodes):
 
 
 def test_a_failed_stop_counts_those_that_were_not_told(nodes):
-    puppets = Puppets(nodes, stop_timeout=1)
-    for phase in (1, 2, 2):
-        registered(puppets, phase=phase)
+    puppets = Puppets(nodes, stop_timeout=NEVER)
+    first, *_ = [registered(puppets, phase=phase) for phase in (1, 2, 2)]
+    puppets.signal(SIGINT)
+    await_stop(puppets, first)
+    time.sleep(1.1)
+    puppets.signal(SIGINT)
+    puppets.node.wait().expect(1, stdout="in phase 1, after a second SIGINT; 2 ONSTOP services of")
+
+
+@pytest.mark.parametrize("is_stuck", [False, True], ids=["deaf", "stuck"])
+def test_a_phase_that_does_not_exit_leaves_time_for_the_next(nodes, is_stuck):
+    puppets = Puppets(nodes, stop_timeout=6)
+    agent = registered(puppets, "puppet agent", phase=-1)
+    puppets.launch("puppet polite")
+    if is_stuck:
+        puppets.stick("blocked", agent)
     puppets.signal(SIGTERM)
-    puppets.node.wait().expect(
-        1, stdout="in phase 1, after stop_timeout; 2 ONSTOP services of later"
-    )
+    said = rf"(?s)Phase -1 has used up its time; .* without {agent} \(puppet agent\)\n.*\] saved\n"
+    log = puppets.node.wait().expect(1, stdout=said).stdout
+    assert "Stop failed" not in log and ("not released" in log) == is_stuck
+
+
+@pytest.mark.parametrize("onstop", [False, True])
+def test_finalizers_run_though_the_last_phase_is_stuck(nodes, onstop):
+    puppets = Puppets(nodes, stop_timeout=4)
+    puppets.launch("puppet polite")
+    # It says when its `_release` has begun.
+    puppets.launch("clinger")
+    puppets.stick("blocked", registered(puppets) if onstop else puppets.launch())
+    puppets.signal(SIGTERM)
+    assert "goes on without" in puppets.node.wait().expect(1, stdout="(?m)^stuck 0$").stdout
+
+
+def test_a_slow_callback_in_the_last_phase_is_not_passed_over_early(nodes):
+    puppets = Puppets(nodes, stop_timeout=8)
+    puppets.launch("puppet polite")
+    puppets.stick("blocked")
+    session = puppets.tell("ping")
+    time.sleep(3)
+    puppets.signal(SIGTERM)
+    time.sleep(3)
+    puppets.release()
+    puppets.node.wait().expect(0, stdout=f"done {session} ")
+
+
+def test_exit_during_a_stop_says_what_is_left(nodes):
+    puppets = Puppets(nodes, stop_timeout=NEVER)
+    hasty = registered(puppets, phase=1)
+    registered(puppets, phase=2)
+    puppets.signal(SIGTERM)
+    await_stop(puppets, hasty)
+    puppets.tell("exit 0 3", hasty)
+    puppets.node.wait().expect(3, stdout="by a call of exit; 1 ONSTOP services of later phases")
 
 
 def test_only_a_second_sigint_a_second_later_ends_the_wait(nodes):
@@ -189,15 +236,37 @@ def test_a_release_that_hangs_is_named_and_holds_up_no_other(nodes):
     puppets.node.wait().expect(1, stdout=said)
 
 
-def stop_with_unsent_data(nodes, stop_timeout):
+def stop_with_unsent_data(nodes, stop_timeout, size=32 * MIB, stalled_for=0):
     puppets = Puppets(nodes, stop_timeout=stop_timeout)
     puppets.launch("puppet polite")
     (port,) = free_ports(1)
     puppets.ask(f"listen {port}")
     peer = nodes.enter_context(connect(port))
-    puppets.ask(f"write {puppets.wait_for('^accepted (.*)')[1]} {32 * MIB}")
+    puppets.ask(f"write {puppets.wait_for('^accepted (.*)')[1]} {size}")
+    time.sleep(stalled_for)
     puppets.signal(SIGTERM)
     return puppets.node, peer
+
+
+def test_a_peer_that_pauses_and_then_talks_gets_what_the_kernel_holds(nodes):
+    node, peer = stop_with_unsent_data(nodes, NEVER, MIB)
+    time.sleep(2.5)
+    peer.sendall(b"ping")
+    assert len(read_to_end(peer)) == MIB
+    assert "kernel" not in node.wait().expect(0).stdout
+
+
+@pytest.mark.slow
+def test_what_is_left_to_the_kernel_is_counted(nodes):
+    node, peer = stop_with_unsent_data(nodes, NEVER, MIB)
+    left = re.search(r"(\d+) bytes are left to the kernel", node.wait().expect(0).stdout)[1]
+    assert len(peer.recv(MIB, MSG_PEEK)) + int(left) == MIB
+
+
+@pytest.mark.slow
+def test_a_peer_that_had_stalled_is_not_waited_for(nodes):
+    node, _ = stop_with_unsent_data(nodes, NEVER, stalled_for=7)
+    node.wait().expect(1, stdout=r"\d+ bytes were not sent, on 1 sockets")
 
 
 @pytest.mark.slow

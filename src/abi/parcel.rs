@@ -5,7 +5,6 @@ use super::skynet_mq::LARGEST_MESSAGE;
 use crate::base::text::join;
 use crate::memory::Block;
 use crate::service::harbor::{self, Remote};
-use crate::service::message::{PTYPE_ERROR, PTYPE_RESPONSE};
 use crate::service::{Context, Message, log, send, stop_mail};
 use std::ffi::{c_int, c_void};
 use std::ptr;
@@ -83,7 +82,7 @@ impl Parcel {
         if destination == 0 {
             return if only_takes_a_session(context, message.payload) { session } else { FAILED };
         }
-        if send::send(destination, message) { session } else { no_such_service(kind) }
+        if send::send(destination, message) { session } else { no_such_service(kind, context.is_some()) }
     }
 
     pub fn send_to_global_name(self, name: &[u8]) -> c_int {
@@ -98,10 +97,8 @@ impl Parcel {
 }
 
 #[cold]
-pub fn no_such_service(kind: u8) -> c_int {
-    if !matches!(kind, PTYPE_RESPONSE | PTYPE_ERROR) {
-        stop_mail::note_refusal();
-    }
+pub fn no_such_service(kind: u8, has_context: bool) -> c_int {
+    stop_mail::note_refusal(kind, has_context);
     FAILED
 }
 

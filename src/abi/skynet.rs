@@ -71,7 +71,7 @@ pub unsafe extern "C" fn skynet_send(
             && let Some(payload) = Block::copy_at_once(msg.cast(), sz)
         {
             let sent = send::send(destination, Message::sent(kind, context.handle(), session, payload));
-            return if sent { session } else { no_such_service(kind) };
+            return if sent { session } else { no_such_service(kind, true) };
         }
         in_any_case(context, source, destination, r#type, session, msg, sz)
     }
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn skynet_sendname(
         Address::Local(name) => names::find(name),
         Address::Global(name) => return parcel.send_to_global_name(name),
     };
-    handle.map_or_else(|| no_such_service(r#type as u8), |handle| parcel.send(handle))
+    handle.map_or_else(|| no_such_service(r#type as u8, !context.is_null()), |handle| parcel.send(handle))
 }
 
 /// Whether a handle is on another node. Its harbor is stored in `harbor`, unless that is NULL.

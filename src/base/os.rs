@@ -2,7 +2,7 @@
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_int, c_void};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::BorrowedFd;
@@ -63,10 +63,13 @@ pub fn write_unless_blocked(file: BorrowedFd, mut bytes: &[u8]) -> bool {
     true
 }
 
-/// Has `exit` call `handler`.
-pub fn at_exit(handler: extern "C" fn()) {
+/// Has `exit` call `handler` with its status, which `atexit` would not pass. Every glibc has this call.
+pub fn at_exit(handler: extern "C" fn(c_int, *mut c_void)) {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
     // SAFETY: the library is never unloaded, so the function lasts.
-    unsafe { libc::atexit(handler) };
+    unsafe { on_exit(handler, std::ptr::null_mut()) };
 }
 
 /// How often this thread has given up its processor to wait for something.

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rustix::io::Errno;
 use rustix::net::{self, RecvFlags, Shutdown};
 use std::mem::MaybeUninit;
+use std::os::fd::AsFd;
 
 /// After this long with no progress the rest is left to the kernel. Its own `tcp_fin_timeout`.
 const PATIENCE: u64 = 60 * SECOND;
@@ -40,16 +41,23 @@ pub(super) fn sweep() -> u64 {
     lingering.iter().map(|each| each.unsent).sum()
 }
 
+/// False if the peer can send no more.
+pub(super) fn discard_input(fd: impl AsFd) -> bool {
+    let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+    for _ in 0..READS {
+        match net::recv(&fd, &mut buffer, RecvFlags::empty()) {
+            Ok((_, 1..)) => {}
+            Err(Errno::AGAIN | Errno::INTR) => break,
+            _ => return false,
+        }
+    }
+    true
+}
+
 impl Lingering {
     fn goes_on(&mut self) -> bool {
-        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
-        for _ in 0..READS {
-            match net::recv(&self.fd, &mut buffer, RecvFlags::empty()) {
-                Ok((_, 1..)) => {}
-                Err(Errno::AGAIN | Errno::INTR) => break,
-                // The peer can send no more.
-                _ => return false,
-            }
+        if !discard_input(&self.fd) {
+            return false;
         }
         let (now, unsent) = (clock::real_uptime(), raw::unsent_in_kernel(&self.fd));
         if std::mem::replace(&mut self.unsent, unsent) != unsent {

@@ -4,11 +4,12 @@ use super::raw::Descriptor;
 use super::socket::{Info, Role, Socket, half_closes};
 use super::upkeep::UNSENT_LIMIT;
 use super::write_queue::{Outgoing, Priority};
-use super::{address, listener, poller, resolver, table};
+use super::{address, linger, listener, poller, resolver, table};
 use crate::base::os;
 use crate::base::text::join;
 use crate::service::log;
 use crate::service::socket_event::{self, *};
+use crate::service::stop_replies::Awaits;
 use parking_lot::Mutex;
 use socket2::{Domain, Type};
 use std::collections::BTreeMap;
@@ -111,10 +112,15 @@ pub fn connect(owner: u32, host: &CStr, port: u16) -> Option<i32> {
         return None;
     }
     let socket = Socket::new(owner, Role::Connecting { untried: Vec::new() }, None);
-    match address::literal(host, port) {
-        Some(address) => table::insert(socket, |socket| socket.connect_to(vec![address])),
-        None => table::insert(socket, |_| {}).inspect(|&id| resolver::connect(id, host, port)),
+    let address = address::literal(host, port);
+    let id = table::insert(socket, |socket| {
+        socket.follow_for_stop(Awaits::Connection);
+        address.into_iter().for_each(|address| socket.connect_to(vec![address]));
+    })?;
+    if address.is_none() {
+        resolver::connect(id, host, port);
     }
+    Some(id)
 }
 
 pub fn bind(owner: u32, fd: RawFd) -> Option<i32> {
@@ -208,6 +214,12 @@ pub fn info() -> Vec<Info> {
 
 pub fn free_all() {
     for id in table::ids() {
-        table::with(id, Socket::finish);
+        table::with(id, |socket| {
+            // With input unread the close would be a reset, and drop what is still on its way.
+            if socket.is_connection() && socket.sent.amount > 0 {
+                linger::discard_input(socket.fd());
+            }
+            socket.finish();
+        });
     }
 }

@@ -8,8 +8,9 @@ use super::{address, linger, poller, requests, sweeper};
 use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
 use crate::base::{clock, os};
 use crate::memory::Block;
-use crate::service::log;
 use crate::service::socket_event::{self, *};
+use crate::service::stop_replies::{self, Awaits};
+use crate::service::{log, stop_mail};
 use rustix::event::epoll::EventFlags;
 use rustix::io::Errno;
 use socket2::SockRef;
@@ -60,6 +61,8 @@ pub struct Socket {
     pub id: i32,
     pub owner: u32,
     pub role: Role,
+    /// This node made the connection.
+    dialled: bool,
     /// `None` while a name is being resolved.
     pub fd: Option<Descriptor>,
     /// What the poller is reporting.
@@ -120,6 +123,7 @@ impl Socket {
             id: 0,
             owner,
             reading: !matches!(role, Role::Listener { .. } | Role::Accepted),
+            dialled: matches!(role, Role::Connecting { .. }),
             role,
             fd,
             watched: None,
@@ -326,11 +330,20 @@ impl Socket {
             }
             Role::Udp { .. } => return self.send_datagram(data, priority, peer),
             Role::Stream | Role::Bound | Role::Connecting { .. } if !self.write_closed => {
+                self.follow_for_stop(Awaits::Reply);
                 self.send_stream(data, priority)
             }
             _ => {}
         }
         true
+    }
+
+    /// A graceful stop waits for what its mail asks of a server, and never for a client.
+    #[inline(always)]
+    pub fn follow_for_stop(&self, awaits: Awaits) {
+        if let Some(hops) = stop_mail::hops().filter(|_| self.dialled && !self.read_closed) {
+            stop_replies::note_connection(self.id, self.owner, awaits, hops);
+        }
     }
 
     /// Queues what is left of `data` after `sent` bytes. As in skynet, only a send that did not

@@ -6,7 +6,7 @@
 
 use super::socket::Socket;
 use super::{linger, table};
-use crate::base::clock::SECOND;
+use crate::base::clock::{self, SECOND};
 
 /// A peer that takes nothing for this long has stalled. Guessed: longer than a collector's pause,
 /// or than TCP takes to get over a few losses in a row.
@@ -81,38 +81,71 @@ impl Progress {
 }
 
 /// Everything that had been written at one moment. Later writes do not count, so it comes to an end.
-pub struct Unsent(Vec<(i32, u64)>);
+pub struct Unsent(Vec<Written>);
+
+struct Written {
+    id: i32,
+    /// In the socket's whole life.
+    bytes: u64,
+    /// What the peer had taken, if it had stalled by that moment.
+    stalled_at: Option<u64>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Bytes {
+    /// These would be lost with the process.
+    pub queued: u64,
+    pub in_kernel: u64,
+}
 
 #[derive(Default)]
 pub struct Left {
-    /// Bytes that would be lost with the process, and on how many sockets.
-    pub queued: u64,
+    pub all: Bytes,
+    /// Without the peers that had stalled already and have taken nothing since.
+    pub for_live_peers: Bytes,
+    /// That have bytes queued.
     pub sockets: usize,
-    pub in_kernel: u64,
 }
 
 impl Unsent {
     pub fn now() -> Self {
-        let written = |socket: &mut Socket| (socket.id, socket.sent.amount + socket.queue.bytes() as u64);
+        let now = clock::real_uptime();
+        let written = |socket: &mut Socket| {
+            let stalled = socket.progress.as_ref().filter(|progress| progress.stalled_for(now) >= STALLED);
+            Written {
+                id: socket.id,
+                bytes: socket.sent.amount + socket.queue.bytes() as u64,
+                stalled_at: stalled.map(|progress| progress.last_change.taken),
+            }
+        };
         Self(table::ids().into_iter().filter_map(|id| table::with(id, written)).collect())
     }
 
     pub fn left(&mut self) -> Left {
         let mut left = Left::default();
-        self.0.retain(|&(id, written)| {
+        self.0.retain(|written| {
             let is_left = |socket: &mut Socket| {
-                let queued = written.saturating_sub(socket.sent.amount).min(socket.queue.bytes() as u64);
-                let in_kernel = written.min(socket.sent.amount).saturating_sub(socket.taken());
-                left.queued += queued;
-                left.sockets += usize::from(queued > 0);
-                left.in_kernel += in_kernel;
+                let (sent, taken) = (socket.sent.amount, socket.taken());
+                let queued = written.bytes.saturating_sub(sent).min(socket.queue.bytes() as u64);
+                let in_kernel = written.bytes.min(sent).saturating_sub(taken);
+                left.add(Bytes { queued, in_kernel }, written.stalled_at != Some(taken));
                 queued + in_kernel > 0
             };
-            table::with(id, is_left) == Some(true)
+            table::with(written.id, is_left) == Some(true)
         });
         // Last, because a socket that has just been closed moves there.
-        left.in_kernel += linger::sweep();
+        left.add(Bytes { queued: 0, in_kernel: linger::sweep() }, true);
         left
+    }
+}
+
+impl Left {
+    fn add(&mut self, bytes: Bytes, is_live: bool) {
+        self.sockets += usize::from(bytes.queued > 0);
+        for sum in std::iter::once(&mut self.all).chain(is_live.then_some(&mut self.for_live_peers)) {
+            sum.queued += bytes.queued;
+            sum.in_kernel += bytes.in_kernel;
+        }
     }
 }
 

@@ -79,6 +79,10 @@ pub fn cause() -> &'static str {
     if FORCED.load(SeqCst) { "a second SIGINT" } else { "stop_timeout" }
 }
 
+pub fn left() -> u64 {
+    DUE.load(SeqCst).saturating_sub(clock::real_uptime())
+}
+
 pub fn has_passed_by(span: u64) -> bool {
     clock::real_uptime() >= DUE.load(SeqCst).saturating_add(span)
 }

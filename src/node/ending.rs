@@ -6,6 +6,7 @@ use crate::base::text::join;
 use crate::net::requests;
 use crate::service::dispatch::SCHEDULER;
 use crate::service::{harbor, lifecycle, log, registry, stop};
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread::JoinHandle;
 
@@ -60,9 +61,14 @@ pub fn give_up() {
 }
 
 /// A module has called `exit`, as Lua's `os.exit` does, while the node runs.
-pub extern "C" fn on_exit() {
+pub extern "C" fn on_exit(status: i32, _: *mut c_void) {
     if signals::is_node_process() && !FLUSHED.swap(true, SeqCst) {
-        give_up();
+        // As the kernel cuts it. To the watchdog a negative status would be a signal.
+        deadline::begin((status as u8).into());
+        if stop::phase().is_some() {
+            graceful::report_all_that_is_left("Stop cut short by a call of exit");
+        }
+        flush::everything();
     }
 }
 
@@ -105,6 +111,9 @@ pub fn wait(threads: Vec<JoinHandle<()>>) -> i32 {
         let (cause, names) = (deadline::cause(), report::names(&lifecycle::unreleased()));
         let what = format!("Ending after {cause}; {} services are not released", others());
         report::cut_short(join!(what, "; still running: ", names));
+    }
+    if stop::phase().is_some() {
+        graceful::explain_finalizers();
     }
     let logged = flush::everything();
     FLUSHED.store(true, SeqCst);

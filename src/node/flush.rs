@@ -3,13 +3,16 @@
 use super::{deadline, events, report, threads, trace};
 use crate::base::clock::{self, SECOND};
 use crate::base::text::{complain, join};
-use crate::net::unsent::{STALLED, Unsent};
+use crate::net::unsent::{Bytes, Left, STALLED, Unsent};
 use crate::service::bookmark::Bookmark;
 use crate::service::{loan, log, registry, stop};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// How long an ending waits for a logger, or a disk, that takes nothing. A graceful stop waits on.
 const PATIENCE: u64 = SECOND;
+/// In a graceful stop, a peer for which data is queued may pause for one part in this many of
+/// `stop_timeout`. Guessed: it gets far longer than `STALLED`, and a dead one does not use it all up.
+const PAUSE_SHARE: u64 = 2;
 /// When the deadline has passed, the log gets most of what is left.
 const DATA_OVERTIME: u64 = deadline::OVERTIME / 4;
 const LOG_OVERTIME: u64 = deadline::OVERTIME * 3 / 4;
@@ -41,23 +44,35 @@ pub fn wait_for_logger(is_done: impl Fn() -> bool) -> bool {
 
 /// Waits until what has been written so far has left. `poll` is for when nobody else is polling.
 pub fn sockets(poll: bool) {
+    let is_graceful = stop::phase().is_some();
+    let (for_queued, for_kernel) = match is_graceful {
+        true => (STALLED.max(deadline::stop_timeout() / PAUSE_SHARE), STALLED),
+        // The kernel goes on with what it has taken, unless the peer sends something meanwhile.
+        false => (STALLED, PATIENCE),
+    };
     let mut unsent = Unsent::now();
     wait_for_progress(DATA_OVERTIME, || {
         if poll {
             events::poll_once();
         }
         let left = unsent.left();
-        // The kernel goes on with what it has taken, unless the peer sends something meanwhile.
-        let patience = if left.queued > 0 { patience(STALLED) } else { PATIENCE };
-        Some((left.queued + left.in_kernel, patience)).filter(|&(bytes, _)| bytes > 0)
+        let Bytes { queued, in_kernel } = if is_graceful { left.for_live_peers } else { left.all };
+        (queued + in_kernel > 0)
+            .then_some((queued + in_kernel, if queued > 0 { for_queued } else { for_kernel }))
     });
-    let left = unsent.left();
-    let loss = format!("{} bytes were not sent, on {} sockets", left.queued, left.sockets);
-    match (left.queued, stop::phase()) {
+    let Left { all: Bytes { queued, in_kernel }, sockets, .. } = unsent.left();
+    let loss = format!("{queued} bytes were not sent, on {sockets} sockets");
+    match (queued, is_graceful) {
         (0, _) => {}
-        (_, Some(_)) => report::cut_short(loss),
+        (_, true) => report::cut_short(loss),
         // As in skynet, ABORT sends the logger nothing.
-        (_, None) => complain(join!("error: ", loss)),
+        (_, false) => complain(join!("error: ", loss)),
+    }
+    if is_graceful && in_kernel > 0 {
+        log::line(
+            0,
+            format!("Stopping: {in_kernel} bytes are left to the kernel, and may not reach their peers"),
+        );
     }
 }
 

@@ -6,10 +6,11 @@
 use super::message::{Origin, PTYPE_TEXT};
 use super::{Context, Message, registry, send};
 use parking_lot::Mutex;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-static PENDING: Mutex<BTreeSet<i32>> = Mutex::new(BTreeSet::new());
+/// Each one's service, by its number.
+static PENDING: Mutex<BTreeMap<i32, u32>> = Mutex::new(BTreeMap::new());
 
 /// It holds no reference, so its owner never ends up running a service's `_release`.
 pub struct Bookmark {
@@ -23,18 +24,24 @@ impl Bookmark {
         static PLACED: AtomicI32 = AtomicI32::new(0);
         let (context, number) = (registry::peek(handle)?, PLACED.fetch_add(1, Relaxed).wrapping_add(1));
         let message = Message { origin: Origin::Bookmark, ..Message::empty(PTYPE_TEXT, 0, number) };
-        PENDING.lock().insert(number);
+        PENDING.lock().insert(number, handle);
         send::post(handle, message).inspect_err(pass).ok().map(|()| Self { context, number })
     }
 
     pub fn is_passed(&self) -> bool {
-        !PENDING.lock().contains(&self.number)
+        !PENDING.lock().contains_key(&self.number)
     }
 
-    /// Messages that are waiting, besides the bookmark.
     pub fn unread(&self) -> usize {
-        self.context.waiting_messages().saturating_sub(1)
+        unread(&[self.context])
     }
+}
+
+/// Messages that are waiting for these services, besides bookmarks.
+pub fn unread(services: &[&Context]) -> usize {
+    let handles: BTreeSet<_> = services.iter().map(|service| service.handle()).collect();
+    let bookmarks = PENDING.lock().values().filter(|handle| handles.contains(handle)).count();
+    services.iter().map(|service| service.waiting_messages()).sum::<usize>().saturating_sub(bookmarks)
 }
 
 pub(super) fn pass(bookmark: &Message) {

@@ -21,6 +21,8 @@ const RESULT_BYTES: usize = 22;
 /// Bits of `Context::special`. Each takes the service's messages off the fast path.
 pub(super) const MESSAGE_LOG: u8 = 1;
 pub(super) const STOPPING: u8 = 2;
+/// A timer or a socket event of its may be stop mail.
+pub(super) const FOLLOWED: u8 = 4;
 
 /// Laid out so that a send and a one-message turn touch only the first two cache lines. Fields without a lock
 /// are written by one thread at a time: the one whose turn it is.

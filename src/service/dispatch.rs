@@ -1,6 +1,6 @@
 //! A service's turn: where services meet the scheduler.
 
-use super::context::{MESSAGE_LOG, STOPPING};
+use super::context::{FOLLOWED, MESSAGE_LOG, STOPPING};
 use super::message::Origin;
 use super::monitor::Monitor;
 use super::trace::{RECORDING, TurnRecord};
@@ -295,9 +295,9 @@ impl Context {
         if self.is(MESSAGE_LOG) {
             message_log::record(self, &message);
         }
-        match message.hops() {
-            0 if !self.is(STOPPING) => self.call(message),
-            hops => stop_mail::pass_on(hops, || self.call(message)),
+        match message.mark() {
+            0 if !self.is(STOPPING | FOLLOWED) => self.call(message),
+            _ => stop_mail::deliver(self, message, |message| self.call(message)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::context::{Details, STOPPING};
 use super::dispatch::{self, discard, follow};
-use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_RESPONSE, PTYPE_TEXT};
+use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Held, Refusal, Removed};
 use super::{Context, Message, census, log, module, names, send, stop, stop_mail};
 use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
@@ -182,7 +182,7 @@ pub(super) fn clean_up(context: &'static Context) {
     let release = || _ = context.instance().inspect(|instance| inside(context, || instance.release()));
     // Its finalizers may save too.
     if context.is(STOPPING) {
-        stop_mail::pass_on(0, release)
+        stop_mail::originate(release)
     } else {
         release()
     }
@@ -211,10 +211,7 @@ fn bounce(dead: u32, message: Message) {
         log::undeliverable(&message);
     }
     let session = if dialect::has(SKYNET_DIALECT_SESSIONLESS_BOUNCE) { 0 } else { message.session };
-    let (source, stamp) = (message.source, message.hops());
-    if !matches!(message.kind, PTYPE_RESPONSE | PTYPE_ERROR) {
-        stop_mail::note_undelivered(stamp);
-    }
+    let (source, stamp) = (message.source, stop_mail::note_bounce(&message));
     discard(message);
     send::send(source, Message { stamp, ..Message::empty(PTYPE_ERROR, dead, session) });
 }

@@ -40,7 +40,7 @@ pub struct Message {
     pub session: i32,
     pub kind: u8,
     pub origin: Origin,
-    /// For `Origin::Timer`, its deadline as a `census::stamp`. Otherwise its hops, if it is stop mail.
+    /// For `Origin::Timer`, its deadline as a `census::stamp`. Otherwise its mark, if it is stop mail.
     pub stamp: u32,
 }
 
@@ -53,11 +53,11 @@ impl Message {
     /// A message that the running callback has asked for.
     #[inline(always)]
     pub fn sent(kind: u8, source: u32, session: i32, payload: Block) -> Self {
-        Self { payload, source, session, kind, origin: Origin::Service, stamp: stop_mail::hops() }
+        Self { payload, source, session, kind, origin: Origin::Service, stamp: stop_mail::mark() }
     }
 
     /// 0 unless it is stop mail.
-    pub fn hops(&self) -> u32 {
+    pub fn mark(&self) -> u32 {
         if self.origin == Origin::Timer { 0 } else { self.stamp }
     }
 

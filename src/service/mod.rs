@@ -24,6 +24,7 @@ pub mod send;
 pub mod socket_event;
 pub mod stop;
 pub mod stop_mail;
+pub mod stop_replies;
 pub mod trace;
 
 pub use context::Context;

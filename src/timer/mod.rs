@@ -16,7 +16,7 @@ use crate::base::clock::{self, CENTISECOND, CheapClock, MICROSECOND, SECOND};
 use crate::base::spin::SpinLock;
 use crate::memory::Block;
 use crate::service::message::{Origin, PTYPE_RESPONSE};
-use crate::service::{Message, census, registry, send};
+use crate::service::{Message, census, registry, send, stop_mail, stop_replies};
 use agenda::{Agenda, Due, Timer};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
@@ -70,6 +70,7 @@ pub fn after_ticks(handle: u32, session: i32, centiseconds: i64) -> bool {
     let Ok(ticks @ 1..) = u64::try_from(centiseconds) else {
         return fire(handle, session);
     };
+    follow_for_stop(handle, session, ticks.saturating_mul(CENTISECOND));
     add(handle, session, |cheap| (clock::now_at(cheap) + ticks).saturating_mul(CENTISECOND));
     true
 }
@@ -79,6 +80,7 @@ pub fn after(handle: u32, session: i32, span: u64) {
     if span == 0 {
         fire(handle, session);
     } else {
+        follow_for_stop(handle, session, span);
         add(handle, session, |_| {
             clock::uptime().saturating_add(span).checked_next_multiple_of(FINE_GRID).unwrap_or(NEVER)
         });
@@ -92,6 +94,13 @@ pub fn fast_forward(centiseconds: u64) -> bool {
     // These timers are not late.
     fire_due(&mut expiring, false);
     skipped
+}
+
+#[inline(always)]
+fn follow_for_stop(handle: u32, session: i32, span: u64) {
+    if let Some(hops) = stop_mail::hops() {
+        stop_replies::note_timer(handle, session, span, hops);
+    }
 }
 
 #[inline]

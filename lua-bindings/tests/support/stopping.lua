@@ -3,6 +3,7 @@ local skynet = require "skynet"
 require "skynet.manager"
 local core = require "skynet.core"
 local queue = require "skynet.queue"
+local socket = require "skynet.socket"
 
 local AGENTS = 200
 local roles, plots = {}, {}
@@ -29,8 +30,9 @@ local function on_stop(phase, last_words)
 		id = skynet.PTYPE_SYSTEM,
 		unpack = function() end,
 		dispatch = function()
-			last_words()
-			skynet.exit()
+			if last_words() ~= "stay" then
+				skynet.exit()
+			end
 		end,
 	}
 	core.command("ONSTOP", tostring(phase))
@@ -60,6 +62,100 @@ end
 function roles.serial_relay(to)
 	local in_turn = queue()
 	serve(function() in_turn(skynet.call, tonumber(to), "lua") end)
+end
+
+function roles.napping_relay(to)
+	local in_turn = queue()
+	serve(function()
+		in_turn(skynet.sleep, 1)
+		skynet.send(tonumber(to), "lua")
+	end)
+end
+
+-- Passes a save on when the test's server has answered a line. `connects` once, or for each save.
+function roles.client(to, connects)
+	local function connect() return assert(socket.open("127.0.0.1", tonumber(skynet.getenv "port"))) end
+	local in_turn, kept = queue(), connects == "once" and connect()
+	serve(function()
+		in_turn(function()
+			local id = kept or connect()
+			socket.write(id, "save\n")
+			assert(socket.readline(id))
+			if not kept then
+				socket.close(id)
+			end
+		end)
+		skynet.send(tonumber(to), "lua")
+	end)
+end
+
+-- Holds a consumer's call until there is an item for it.
+function roles.mailbox()
+	local items, waiting = 0, nil
+	skynet.dispatch("lua", function(session)
+		if session == 0 then
+			items = items + 1
+		else
+			waiting = skynet.response()
+		end
+		if waiting and items > 0 then
+			waiting(true)
+			items, waiting = items - 1, nil
+		end
+	end)
+end
+
+function roles.consumer(from, to)
+	skynet.fork(function()
+		while true do
+			skynet.call(tonumber(from), "lua")
+			work(10)
+			skynet.send(tonumber(to), "lua")
+		end
+	end)
+end
+
+function roles.poller(first, second)
+	skynet.fork(function()
+		while true do
+			skynet.call(tonumber(first), "lua")
+			pcall(skynet.call, tonumber(second), "lua")
+		end
+	end)
+end
+
+function roles.idler() serve(function() work(1) end) end
+
+function roles.ticker()
+	serve(function()
+		while true do
+			skynet.sleep(5)
+		end
+	end)
+end
+
+function roles.slow_gate()
+	serve(function() end)
+	on_stop(-1, function() skynet.sleep(20) end)
+end
+
+-- Is told before the agents, and stays to hear them.
+function roles.staying_gate()
+	local count, told = 0, 0
+	serve(function() count = count + 1 end)
+	on_stop(-1, function()
+		told = told + 1
+		record(("told with %d"):format(count))
+		if told == 1 then
+			core.command("ONSTOP", "1")
+			return "stay"
+		end
+	end)
+end
+
+function roles.late_sender(to)
+	local message = skynet.packstring()
+	roles.kept = setmetatable({}, { __gc = function() core.send(tonumber(to), skynet.PTYPE_LUA, 0, message) end })
 end
 
 function roles.cache(phase)
@@ -104,9 +200,9 @@ local function chatter()
 	skynet.redirect(launch "bouncer", launch "bouncer", "lua", 0, skynet.pack())
 end
 
-local function agents(to, how)
+local function agents(to, how, count)
 	local all = {}
-	for index = 1, AGENTS do
+	for index = 1, count or AGENTS do
 		all[index] = launch("agent", to, how)
 	end
 	return all
@@ -159,6 +255,65 @@ end
 function plots.phases() agents(launch("relay", launch("cache", 1))) end
 
 function plots.one_phase() agents(launch("cache", 0), "late") end
+
+function plots.napping()
+	launch "slow_gate"
+	agents(launch("napping_relay", launch("cache", 1)))
+end
+
+function plots.long_polling()
+	local mailbox = launch "mailbox"
+	launch("consumer", mailbox, launch("cache", 1))
+	agents(mailbox)
+end
+
+function plots.polled_gate()
+	launch("poller", launch "idler", launch "slow_gate")
+	agents(launch("cache", 1))
+end
+
+function plots.woken_ticker()
+	agents(launch "ticker", nil, 1)
+	plots.phases()
+end
+
+function plots.client()
+	local client = launch("client", launch("cache", 1), skynet.getenv "connects")
+	agents(client, nil, tonumber(skynet.getenv "saves"))
+end
+
+function plots.staying_gate() agents(launch "staying_gate") end
+
+function plots.ticking_beside_phases()
+	skynet.send(launch "ticker", "lua")
+	for phase = 1, 5 do
+		launch("cache", phase)
+	end
+	launch "finalizer"
+end
+
+function plots.late_senders()
+	local database = launch("database", 1)
+	for _ = 1, AGENTS do
+		launch("late_sender", database)
+	end
+	on_stop(0, function() end)
+end
+
+-- The save comes from a loop that was running before the stop, so it is no stop mail.
+function plots.unmarked_in_a_middle_phase()
+	local cache, due = launch("cache", 2), false
+	launch("cache", -1)
+	skynet.fork(function()
+		repeat
+			skynet.sleep(1)
+		until due
+		skynet.sleep(2)
+		skynet.send(cache, "lua")
+	end)
+	serve(function() due = true end)
+	agents(skynet.self(), nil, 1)
+end
 
 function plots.starts_chatter() on_stop(0, chatter) end
 
