@@ -90,6 +90,19 @@ def test_a_servers_replies_are_waited_for(workspace, connects, saves, delay):
     assert workspace.read("saved") == f"flushed {saves}\n"
 
 
+def test_saves_that_queue_behind_earlier_requests_are_waited_for(workspace):
+    server, port = loopback.listen()
+    with server:
+        node = begin_stop(workspace, "busy_client", port=port)
+        with server.accept()[0] as peer:
+            for _ in range(2 * AGENTS):
+                loopback.read_until(peer, b"\n")
+                time.sleep(0.01)
+                peer.sendall(b"ok\n")
+        node.wait().expect(0)
+    assert workspace.read("saved") == f"flushed {2 * AGENTS}\n"
+
+
 def test_a_server_that_never_replies_is_named(workspace):
     server, port = loopback.listen()
     with server:

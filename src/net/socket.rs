@@ -8,9 +8,9 @@ use super::{address, linger, poller, requests, sweeper};
 use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
 use crate::base::{clock, os};
 use crate::memory::Block;
+use crate::service::log;
 use crate::service::socket_event::{self, *};
 use crate::service::stop_replies::{self, Awaits};
-use crate::service::{log, stop_mail};
 use rustix::event::epoll::EventFlags;
 use rustix::io::Errno;
 use socket2::SockRef;
@@ -341,8 +341,8 @@ impl Socket {
     /// A graceful stop waits for what its mail asks of a server, and never for a client.
     #[inline(always)]
     pub fn follow_for_stop(&self, awaits: Awaits) {
-        if let Some(hops) = stop_mail::hops().filter(|_| self.dialled && !self.read_closed) {
-            stop_replies::note_connection(self.id, self.owner, awaits, hops);
+        if self.dialled && !self.read_closed {
+            stop_replies::use_connection(self.id, self.owner, awaits);
         }
     }
 

@@ -57,13 +57,14 @@ pub(super) fn deliver(reader: &Context, message: Message, call: impl FnOnce(Mess
     let (me, source, session) = (reader.handle(), message.source, message.session);
     let marked = (mark != 0).then_some(mark & !WAKES);
     let (mut wakes, mut is_timer) = (0, false);
-    let hops = if let Some((event, _)) = socket_event::view(&message) {
+    let event = socket_event::view(&message).map(|(event, _)| event);
+    let hops = if let Some(event) = event {
         stop_replies::claim_event(event.id, event.r#type)
     } else if message.origin == Origin::Envelope {
         marked
     } else if !is_answer(message.kind) {
         wakes = if is_told { 0 } else { WAKES };
-        marked.inspect(|_| stop_replies::note_request(source, me, session))
+        marked.inspect(|_| stop_replies::note_request(source, reader, session))
     } else if source == 0 {
         // A timer of no length is sent at once, with its mark.
         marked.or_else(|| stop_replies::claim_timer(me, session).inspect(|_| is_timer = true))
@@ -71,7 +72,10 @@ pub(super) fn deliver(reader: &Context, message: Message, call: impl FnOnce(Mess
         marked.filter(|_| stop_replies::claim_response(me, source, session) || mark & WAKES != 0)
     };
     match hops.or(is_told.then_some(0)) {
-        None => call(message),
+        None => match event {
+            Some(event) => stop_replies::read_unmarked_event(me, event.id, || call(message)),
+            None => call(message),
+        },
         Some(MOST_HOPS..) => {
             MET_ENDLESS_CHAIN.store(true, Relaxed);
             call(message);

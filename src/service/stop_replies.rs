@@ -1,14 +1,19 @@
 //! What stop mail has asked for: a response, a short timer, or a reply on an outgoing connection.
 //! When that comes it is stop mail too. Timers and socket events carry no mark, so it is kept here.
 //!
+//! A client may queue a save behind a request that is no stop mail, and write it only when that one's
+//! reply has come. So for a while after a service has read stop mail, what it writes to a connection
+//! as it reads from that same connection counts as marked too.
+//!
 //! Protocol: an entry is made, and its service's `FOLLOWED` bit set, before the timer is set or the
 //! data is written, so the reader finds both. It is claimed inside the reader's turn. So a sweep
 //! that first finds nothing awaited, and then looks for busy services, misses none.
 
 use super::context::{FOLLOWED, STOPPING};
 use super::socket_event::{SKYNET_SOCKET_TYPE_CONNECT, SKYNET_SOCKET_TYPE_WARNING};
-use super::{Context, registry};
+use super::{Context, registry, stop_mail};
 use crate::base::clock::{self, MILLISECOND};
+use crate::base::machine::thread_word;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_int;
@@ -37,14 +42,26 @@ static REQUESTS: Mutex<BTreeSet<(u32, u32, i32)>> = Mutex::new(BTreeSet::new());
 /// Hops, by service and session.
 static TIMERS: Mutex<BTreeMap<(u32, i32), u32>> = Mutex::new(BTreeMap::new());
 static CONNECTIONS: Mutex<BTreeMap<i32, Connection>> = Mutex::new(BTreeMap::new());
+/// When each service that has not been told last read a marked request or send.
+static ENTRUSTED: Mutex<BTreeMap<u32, u64>> = Mutex::new(BTreeMap::new());
+
+thread_word! {
+    /// The socket whose unmarked event an entrusted service is reading on this thread, or 0.
+    ReadingFrom: u32
+}
 
 fn living(handle: u32) -> Option<&'static Context> {
     registry::peek(handle).filter(|context| !context.is_retired())
 }
 
-pub(super) fn note_request(caller: u32, responder: u32, session: i32) {
+/// A send has session 0.
+pub(super) fn note_request(caller: u32, responder: &Context, session: i32) {
     if session != 0 {
-        REQUESTS.lock().insert((caller, responder, session));
+        REQUESTS.lock().insert((caller, responder.handle(), session));
+    }
+    if !responder.is(STOPPING) {
+        responder.special.fetch_or(FOLLOWED, Relaxed);
+        ENTRUSTED.lock().insert(responder.handle(), clock::real_uptime());
     }
 }
 
@@ -66,9 +83,24 @@ pub(super) fn claim_timer(handle: u32, session: i32) -> Option<u32> {
     TIMERS.lock().remove(&(handle, session))
 }
 
+pub(super) fn read_unmarked_event(reader: u32, id: i32, call: impl FnOnce()) {
+    let outer = ReadingFrom::get();
+    ReadingFrom::set(if ENTRUSTED.lock().contains_key(&reader) { id as u32 } else { 0 });
+    call();
+    ReadingFrom::set(outer);
+}
+
+/// This thread is about to open, or to write to, an outgoing connection.
+#[inline(always)]
+pub fn use_connection(id: i32, owner: u32, awaits: Awaits) {
+    if let Some(hops) = stop_mail::hops().or((ReadingFrom::get() == id as u32).then_some(1)) {
+        note_connection(id, owner, awaits, hops);
+    }
+}
+
 /// The harbor's links are left out, because what comes on them is the other nodes' own traffic.
 #[cold]
-pub fn note_connection(id: i32, owner: u32, awaits: Awaits, hops: u32) {
+fn note_connection(id: i32, owner: u32, awaits: Awaits, hops: u32) {
     if let Some(context) = living(owner).filter(|context| !context.reserved.load(Relaxed)) {
         context.special.fetch_or(FOLLOWED, Relaxed);
         let connection = Connection { owner, hops, written_at: clock::real_uptime(), awaits: Some(awaits) };
@@ -99,6 +131,7 @@ pub fn awaiting() -> Vec<&'static Context> {
 /// Stops following the connections that were last written before `time`. Returns the owners of
 /// those that had no reply.
 pub fn give_up_connections(time: u64) -> Vec<&'static Context> {
+    ENTRUSTED.lock().retain(|_, &mut read_at| read_at >= time);
     let mut connections = CONNECTIONS.lock();
     let old = connections.extract_if(.., |_, connection| connection.written_at < time);
     old.filter_map(|(_, connection)| connection.awaits.and(living(connection.owner))).collect()

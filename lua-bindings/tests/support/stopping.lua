@@ -282,6 +282,15 @@ function plots.client()
 	agents(client, nil, tonumber(skynet.getenv "saves"))
 end
 
+-- The agents' saves find the client busy with one that was sent before the stop.
+function plots.busy_client()
+	local client = launch("client", launch("cache", 1), "once")
+	agents(client)
+	for _ = 1, AGENTS do
+		skynet.send(client, "lua")
+	end
+end
+
 function plots.staying_gate() agents(launch "staying_gate") end
 
 function plots.ticking_beside_phases()
