@@ -58,7 +58,7 @@ def test_other_mail_gets_its_chance_after_a_middle_phase(workspace):
 
 
 def test_lingering_does_not_use_up_stop_timeout(workspace):
-    stop(workspace, "ticking_beside_phases", stop_timeout=4)
+    stop(workspace, "ticking_beside_phases", stop_timeout=2)
     assert workspace.read("saved") == "flushed 0\n" * 5 + "saved\n"
 
 
