@@ -215,6 +215,8 @@ static void obey(struct puppet *self, int session, char *words) {
     } else if (VERB("write")) {
         int id = number(&words), size = number(&words);
         skynet_socket_send(context, id, filled('w', size), size);
+    } else if (VERB("close")) {
+        skynet_socket_close(context, number(&words));
     } else {
         require(VERB("ping"), "understanding the order");
     }

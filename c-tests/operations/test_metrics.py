@@ -164,6 +164,19 @@ def test_timer_lateness_includes_the_wait_in_the_mailbox(nodes):
     assert page("timer_lateness_seconds_bucket", le="0.25") == 0
 
 
+def test_a_closed_socket_counts_while_its_data_is_on_the_way(nodes):
+    node = watched(nodes)
+    (port,) = free_ports(1)
+    node.ask(f"listen {port}")
+    with connect(port) as peer:
+        connection = node.wait_for(r"^accepted (\d+)$")[1]
+        node.ask(f"write {connection} {MIB // 4}")
+        node.ask(f"close {connection}")
+        node.scrape_until(lambda page: page("sockets", role="lingering") == 1, "it lingers")
+        assert len(peer.makefile("rb").read()) == MIB // 4
+    node.scrape_until(lambda page: page("sockets", role="lingering") == 0, "it is closed")
+
+
 def test_sockets_bytes_and_backlogs(nodes):
     node = watched(nodes, socket_receive_limit=1)
     (port,) = free_ports(1)

@@ -1,10 +1,11 @@
 //! Making an outgoing connection: each address in turn, until one answers.
 
 use super::raw::Descriptor;
+use super::requests;
 use super::socket::{Role, Socket};
 use crate::base::os;
 use crate::service::socket_event::SKYNET_SOCKET_TYPE_CONNECT;
-use socket2::{Domain, SockRef, Type};
+use socket2::{SockRef, Type};
 use std::io;
 use std::net::SocketAddr;
 
@@ -50,7 +51,7 @@ impl Socket {
 }
 
 fn begin(address: SocketAddr) -> io::Result<socket2::Socket> {
-    let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
+    let socket = requests::open(address, Type::STREAM)?;
     socket.set_keepalive(true)?;
     match socket.connect(&address.into()) {
         Err(error) if !matches!(error.raw_os_error(), Some(libc::EINPROGRESS | libc::EINTR)) => Err(error),

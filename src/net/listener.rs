@@ -2,7 +2,7 @@
 
 use super::raw::Descriptor;
 use super::socket::{Role, Socket};
-use super::{address, table};
+use super::{address, linger, table};
 use crate::base::os;
 use crate::service::socket_event::*;
 use parking_lot::Mutex;
@@ -59,7 +59,7 @@ impl Socket {
             match acceptfrom_with(self.fd(), SocketFlags::CLOEXEC | SocketFlags::NONBLOCK) {
                 Ok((fd, peer)) => self.welcome(fd, peer.and_then(|peer| peer.try_into().ok())),
                 Err(Errno::AGAIN) => return,
-                Err(error) if RETRIED.contains(&error) => {}
+                Err(error) if RETRIED.contains(&error) || linger::makes_room_after(error) => {}
                 Err(error) => return self.turn_away(error),
             }
         }

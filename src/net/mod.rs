@@ -7,6 +7,7 @@
 //! Lock order: a socket, then a socket that it has just accepted, then anything else.
 
 pub mod address;
+mod backlog;
 mod connector;
 mod linger;
 mod listener;

@@ -6,6 +6,9 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::ptr;
 
+/// As in linux/sockios.h.
+const SIOCOUTQ: libc::Ioctl = libc::TIOCOUTQ;
+
 pub enum Descriptor {
     Owned(OwnedFd),
     /// A service's own, which it keeps open for as long as it is bound.
@@ -32,11 +35,12 @@ impl AsFd for Descriptor {
     }
 }
 
-/// Bytes of a TCP connection that the kernel has taken and not yet sent. 0 if it does not say.
-pub fn unsent_in_kernel(fd: &Descriptor) -> u64 {
+/// Bytes of a TCP connection that the kernel has taken and may yet have to send, or send again. 0 if it
+/// does not say.
+pub fn unacknowledged(fd: &Descriptor) -> u64 {
     let mut bytes: c_int = 0;
     // SAFETY: this request writes one `int`, or fails.
-    unsafe { libc::ioctl(fd.as_fd().as_raw_fd(), libc::SIOCOUTQNSD as _, &mut bytes) };
+    unsafe { libc::ioctl(fd.as_fd().as_raw_fd(), SIOCOUTQ, &mut bytes) };
     bytes.max(0) as u64
 }
 

@@ -2,21 +2,21 @@
 
 use super::raw::Descriptor;
 use super::socket::{Info, Role, Socket, half_closes};
-use super::upkeep::UNSENT_LIMIT;
 use super::write_queue::{Outgoing, Priority};
-use super::{address, linger, listener, poller, resolver, table};
+use super::{address, backlog, linger, listener, poller, resolver, table};
 use crate::base::os;
 use crate::base::text::join;
 use crate::service::log;
 use crate::service::socket_event::{self, *};
 use crate::service::stop_replies::Awaits;
 use parking_lot::Mutex;
+use rustix::io::Errno;
 use socket2::{Domain, Type};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::RawFd;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// The longest name that DNS allows.
@@ -39,7 +39,7 @@ pub struct Limits {
 pub fn init(limits: Limits) {
     poller::open();
     listener::keep_a_spare_descriptor();
-    UNSENT_LIMIT.store(limits.unsent, Relaxed);
+    backlog::set_limit(limits.unsent);
     socket_event::connect(Network { orphaned, backlog_cleared }, limits.unread);
 }
 
@@ -82,10 +82,19 @@ fn open_bound(owner: u32, host: Option<&CStr>, port: u16, kind: Type) -> Option<
     Some(socket)
 }
 
+pub(super) fn open(address: SocketAddr, kind: Type) -> io::Result<socket2::Socket> {
+    loop {
+        match socket2::Socket::new(Domain::for_address(address), kind.nonblocking(), None) {
+            Err(error) if Errno::from_io_error(&error).is_some_and(linger::makes_room_after) => {}
+            opened => return opened,
+        }
+    }
+}
+
 fn open_or_log(owner: u32, address: SocketAddr, kind: Type) -> Option<socket2::Socket> {
     let report =
         |error| log::line(owner, join!("socket-server error: Can't open a socket : ", os::describe(error)));
-    socket2::Socket::new(Domain::for_address(address), kind.nonblocking(), None).map_err(report).ok()
+    open(address, kind).map_err(report).ok()
 }
 
 fn add(owner: u32, role: Role, socket: socket2::Socket, then: impl FnOnce(&mut Socket)) -> Option<i32> {
@@ -164,17 +173,22 @@ pub fn udp_connect(id: i32, host: Option<&CStr>, port: u16) -> Option<()> {
 
 /// False if the send is refused. `peer` is for a datagram.
 pub fn send(caller: u32, id: i32, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
-    let mut data = Some(data);
+    let (len, mut data) = (data.bytes().len(), Some(data));
     loop {
         let try_send = |socket: &mut Socket| {
-            if socket.is_over_limit() && !socket.closing && !socket.make_room() {
+            let is_behind = socket.is_past_mark_with(len);
+            if is_behind && socket.is_full() {
                 return None;
             }
             if priority == Priority::High {
                 socket.warn_sender(caller);
             }
             let is_fit = !socket.finished && (peer.is_none() || matches!(socket.role, Role::Udp { .. }));
-            Some(is_fit && socket.send(data.take()?, priority, peer))
+            let sent = is_fit && socket.send(data.take()?, priority, peer);
+            if is_behind {
+                socket.hold_writer(caller);
+            }
+            Some(sent)
         };
         match table::with(id, try_send) {
             Some(None) => std::thread::sleep(WRITER_NAP),

@@ -4,10 +4,11 @@ use super::raw::Descriptor;
 use super::unsent::Progress;
 use super::upkeep::Unread;
 use super::write_queue::{Outgoing, Priority, WriteQueue};
-use super::{address, linger, poller, requests, sweeper};
+use super::{address, linger, poller, requests};
 use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
 use crate::base::{clock, os};
 use crate::memory::Block;
+use crate::service::hold::Hold;
 use crate::service::log;
 use crate::service::socket_event::{self, *};
 use crate::service::stop_replies::{self, Awaits};
@@ -87,7 +88,9 @@ pub struct Socket {
     next_warning: usize,
     /// Kept while there is a backlog, from the first time that it is judged.
     pub progress: Option<Box<Progress>>,
-    pub unread: Option<Unread>,
+    /// The services that wait for the backlog to shrink.
+    pub held: Vec<Hold>,
+    pub unread: Option<Box<Unread>>,
     /// The sweeper has it listed.
     pub swept: bool,
     pub received: Traffic,
@@ -138,6 +141,7 @@ impl Socket {
             queue: WriteQueue::default(),
             next_warning: FIRST_WARNING,
             progress: None,
+            held: Vec::new(),
             unread: None,
             swept: false,
             received: Traffic::default(),
@@ -210,8 +214,11 @@ impl Socket {
 
     /// The same for a socket that has sent all: the kernel's share of it must arrive too.
     fn finish_gently(&mut self) {
-        if self.is_connection() && self.sent.amount > 0 && self.take_descriptor().is_some_and(linger::close) {
-            sweeper::list(None);
+        if self.is_connection()
+            && self.sent.amount > 0
+            && let Some(fd) = self.take_descriptor()
+        {
+            linger::close(fd, self.id, self.owner);
         }
         self.finish_with_close();
     }
@@ -281,7 +288,8 @@ impl Socket {
             socket_event::deliver(caller, SKYNET_SOCKET_TYPE_ERROR, self.id, 0, Body::Text(b"socket closed"));
             return;
         }
-        (self.reading, self.muted, self.unread) = (true, false, None);
+        (self.reading, self.muted) = (true, false);
+        self.end_unread();
         let event: &[u8] = match &mut self.role {
             Role::Listener { started: started @ false } => {
                 *started = true;
@@ -315,6 +323,7 @@ impl Socket {
             return if discard { self.finish_with_close() } else { self.finish_gently() };
         }
         self.closing = true;
+        self.release_writers();
         if half_closes() && !std::mem::replace(&mut self.read_closed, true) {
             self.tell(SKYNET_SOCKET_TYPE_CLOSE, 0, b"");
         }
@@ -382,22 +391,10 @@ impl Socket {
         }
     }
 
-    /// For a writer, past the limit. False if it has to wait. The socket may be finished afterwards.
-    #[cold]
-    pub fn make_room(&mut self) -> bool {
-        self.judge_peer() || {
-            // The writer may be the only thread that could have polled.
-            if matches!(self.role, Role::Stream | Role::Bound) {
-                self.flush();
-                self.watch();
-            }
-            false
-        }
-    }
-
     /// Call when the queue has just become empty.
     pub fn on_drained(&mut self) {
         self.progress = None;
+        self.release_writers();
         if self.closing {
             self.finish_gently();
         } else if std::mem::replace(&mut self.next_warning, FIRST_WARNING) != FIRST_WARNING {

@@ -157,6 +157,7 @@ impl Socket {
             if self.queue.is_empty() {
                 return self.on_drained();
             }
+            self.release_writers();
             if sent < offered {
                 return;
             }
@@ -168,7 +169,7 @@ impl Socket {
             return self.finish_with_close();
         }
         self.write_closed = true;
-        (self.queue, self.progress) = Default::default();
+        (self.queue, self.progress, self.held) = Default::default();
         // Fails if the peer has reset the connection, which has the same effect.
         let _ = net::shutdown(self.fd(), Shutdown::Write);
         self.tell(SKYNET_SOCKET_TYPE_ERROR, 0, &os::describe(error));

@@ -3,8 +3,11 @@
 //!
 //! Protocol: a socket's `swept` flag, under its lock, says whether its id is in `LISTED` or in the
 //! sweeper's hands. Whoever lists one unparks the sweeper, which parks only after finding none.
+//!
+//! The rules for those sockets go by the time that the sweeper has watched them, not by the clock.
 
 use super::{linger, table};
+use crate::base::clock;
 use crate::memory::{CurrentHandle, SOCKET_THREAD};
 use parking_lot::Mutex;
 use std::thread::{self, Thread};
@@ -12,6 +15,9 @@ use std::time::Duration;
 
 /// A tenth of the shortest span that it measures.
 const INTERVAL: Duration = Duration::from_millis(500);
+/// A longer gap between looks means that the process was stopped or that the clock jumped, which is
+/// no peer's fault. Guessed: a sweep takes less than the interval.
+const LONGEST_GAP: u64 = 2 * INTERVAL.as_nanos() as u64;
 
 struct Listed {
     ids: Vec<i32>,
@@ -36,13 +42,15 @@ pub(super) fn list(id: Option<i32>) {
 
 fn sweep() {
     CurrentHandle::set(SOCKET_THREAD);
-    let mut ids = Vec::new();
+    let (mut ids, mut looked_at) = (Vec::new(), clock::real_uptime());
     loop {
         thread::sleep(INTERVAL);
+        let now = clock::real_uptime();
+        let passed = now.saturating_sub(std::mem::replace(&mut looked_at, now)).min(LONGEST_GAP);
         let new = std::mem::take(&mut LISTED.lock().ids);
         ids.extend(new);
-        ids.retain(|&id| table::with(id, |socket| socket.sweep()) == Some(true));
-        if linger::sweep() == 0 && ids.is_empty() {
+        ids.retain(|&id| table::with(id, |socket| socket.sweep(passed)) == Some(true));
+        if linger::sweep(passed) == 0 && ids.is_empty() {
             ids = Vec::new();
             thread::park();
         }

@@ -2,7 +2,7 @@
 //! they are read and when it is freed, so sending and receiving write nothing shared.
 
 use super::socket::{Role, Socket, Traffic};
-use super::table;
+use super::{linger, table};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -48,5 +48,6 @@ pub fn read() -> Totals {
             totals.unsent += socket.queue.bytes();
         });
     }
+    totals.counts.insert("lingering", linger::count());
     Totals { received: RECEIVED.load(Relaxed), sent: SENT.load(Relaxed), ..totals }
 }

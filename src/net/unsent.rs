@@ -1,31 +1,23 @@
 //! Data that a peer has not taken: how much may wait, and for how long.
 //!
-//! Below `socket_send_limit` anything may wait. Past it, a peer is judged by what it took in the
-//! last few seconds. Until it has been watched for that long, the backlog may grow only as its
-//! progress warrants, and a writer that is faster than that waits.
+//! Below `socket_send_limit` anything may wait. Past it, a peer is judged by what it has taken in the
+//! last few seconds, and its writers are slowed to its pace, so the backlog has a ceiling.
 
 use super::socket::Socket;
 use super::{linger, table};
-use crate::base::clock::{self, SECOND};
+use crate::base::clock::SECOND;
 
 /// A peer that takes nothing for this long has stalled. Guessed: longer than a collector's pause,
 /// or than TCP takes to get over a few losses in a row.
 pub const STALLED: u64 = 5 * SECOND;
-/// A peer that would need longer than this for its backlog only drips.
+/// A peer that would need longer than this for its backlog only drips. The least that is "minutes".
 const LONGEST_DRAIN: u64 = 120 * SECOND;
-/// What may come on top of the limit with no progress at all. Only a bulk transfer writes this much
-/// within `STALLED`, so no other writer ever waits.
-const HEADROOM: u64 = 64 << 20;
+/// What may come on top of the limit. Guessed: only a bulk transfer writes half of this within
+/// `STALLED`, so no other writer is ever slowed.
+pub(super) const HEADROOM: usize = 64 << 20;
 /// A closed socket's owner can no longer end it, so its peer may stall only this long. Guessed: far
 /// beyond any pause that a live peer makes.
 pub const LONGEST_STALL_WHEN_CLOSED: u64 = 300 * SECOND;
-
-#[derive(Debug, PartialEq)]
-pub enum Verdict {
-    Accept,
-    Wait,
-    TooSlow,
-}
 
 #[derive(Clone, Copy)]
 struct Reading {
@@ -33,50 +25,44 @@ struct Reading {
     taken: u64,
 }
 
-/// A peer's progress, from when its backlog began.
+/// A peer's progress, from when its backlog began. Its clock is the time that it has been watched.
 pub struct Progress {
-    /// Once there is that much history, `older` is one to two times `STALLED` old.
-    older: Reading,
-    newer: Reading,
+    now: u64,
     last_change: Reading,
-    /// What it had taken when the backlog passed the limit.
-    taken_at_limit: Option<u64>,
+    /// Two readings since the backlog passed the limit. Once there is that much history, the first
+    /// is one to two times `STALLED` old.
+    window: Option<(Reading, Reading)>,
 }
 
 impl Progress {
     /// `taken` counts the bytes that the peer has taken in the socket's whole life.
-    pub fn new(at: u64, taken: u64) -> Self {
-        let first = Reading { at, taken };
-        Self { older: first, newer: first, last_change: first, taken_at_limit: None }
+    pub fn new(taken: u64) -> Self {
+        Self { now: 0, last_change: Reading { at: 0, taken }, window: None }
     }
 
-    pub fn judge(&mut self, now: u64, taken: u64, backlog: u64, limit: u64) -> Verdict {
-        let reading = Reading { at: now, taken };
+    /// Takes a reading, `passed` after the last. True if the peer has to be reset.
+    pub fn is_too_slow(&mut self, passed: u64, taken: u64, backlog: u64, limit: u64) -> bool {
+        self.now += passed;
+        let reading = Reading { at: self.now, taken };
         if taken != self.last_change.taken {
             self.last_change = reading;
         }
-        if now.saturating_sub(self.newer.at) >= STALLED {
-            self.older = std::mem::replace(&mut self.newer, reading);
-        }
         if backlog <= limit {
-            self.taken_at_limit = None;
-            return Verdict::Accept;
+            self.window = None;
+            return false;
         }
-        let (watched, lately) = (now.saturating_sub(self.older.at), taken.saturating_sub(self.older.taken));
+        let (older, newer) = self.window.get_or_insert((reading, reading));
+        if self.now - newer.at >= STALLED {
+            *older = std::mem::replace(newer, reading);
+        }
+        let (watched, lately) = (self.now - older.at, taken.saturating_sub(older.taken));
         let drips =
             u128::from(backlog) * u128::from(watched) > u128::from(lately) * u128::from(LONGEST_DRAIN);
-        let past_limit = taken.saturating_sub(*self.taken_at_limit.get_or_insert(taken));
-        if self.stalled_for(now) >= STALLED || (watched >= STALLED && drips) {
-            Verdict::TooSlow
-        } else if backlog - limit > HEADROOM + lately.min(past_limit) * (LONGEST_DRAIN / STALLED) {
-            Verdict::Wait
-        } else {
-            Verdict::Accept
-        }
+        self.stalled_for() >= STALLED || (watched >= STALLED && drips)
     }
 
-    pub fn stalled_for(&self, now: u64) -> u64 {
-        now.saturating_sub(self.last_change.at)
+    pub fn stalled_for(&self) -> u64 {
+        self.now - self.last_change.at
     }
 }
 
@@ -109,9 +95,8 @@ pub struct Left {
 
 impl Unsent {
     pub fn now() -> Self {
-        let now = clock::real_uptime();
         let written = |socket: &mut Socket| {
-            let stalled = socket.progress.as_ref().filter(|progress| progress.stalled_for(now) >= STALLED);
+            let stalled = socket.progress.as_ref().filter(|progress| progress.stalled_for() >= STALLED);
             Written {
                 id: socket.id,
                 bytes: socket.sent.amount + socket.queue.bytes() as u64,
@@ -134,7 +119,7 @@ impl Unsent {
             table::with(written.id, is_left) == Some(true)
         });
         // Last, because a socket that has just been closed moves there.
-        left.add(Bytes { queued: 0, in_kernel: linger::sweep() }, true);
+        left.add(Bytes { queued: 0, in_kernel: linger::sweep(0) }, true);
         left
     }
 }
@@ -156,38 +141,38 @@ mod tests {
     const MIB: u64 = 1 << 20;
     const LIMIT: u64 = 256 * MIB;
 
-    /// A writer offers `total` at 2 GiB a second, and the peer takes `rate(second)` bytes a second.
-    /// Returns whether all of it arrived, and the largest backlog in MiB.
-    fn transfer(total: u64, rate: impl Fn(u64) -> u64) -> (bool, u64) {
-        let (mut progress, mut written, mut taken, mut peak) = (Progress::new(0, 0), 0, 0, 0);
-        for millisecond in 0.. {
-            match progress.judge(millisecond * SECOND / 1000, taken, written - taken, LIMIT) {
-                Verdict::Accept => written = total.min(written + 2 * MIB),
-                Verdict::Wait => {}
-                Verdict::TooSlow => break,
-            }
-            peak = peak.max(written - taken);
-            taken = written.min(taken + rate(millisecond / 1000) / 1000);
-            if taken == total {
-                break;
-            }
+    /// The second in which a peer is reset, if that is within ten minutes.
+    fn reset_at(backlog: impl Fn(u64) -> u64, rate: impl Fn(u64) -> u64) -> Option<u64> {
+        let (mut progress, mut taken) = (Progress::new(0), 0);
+        (1..600).find(|&second| {
+            taken += rate(second);
+            progress.is_too_slow(SECOND, taken, backlog(second), LIMIT)
+        })
+    }
+
+    fn at_the_ceiling(_second: u64) -> u64 {
+        LIMIT + HEADROOM as u64
+    }
+
+    #[test]
+    fn a_peer_that_keeps_reading_is_kept() {
+        assert_eq!(reset_at(at_the_ceiling, |_| 3 * MIB), None);
+        assert_eq!(reset_at(at_the_ceiling, |second| if second % 5 == 0 { 30 * MIB } else { 0 }), None);
+        assert_eq!(reset_at(|_| LIMIT, |_| 0), None);
+    }
+
+    #[test]
+    fn a_pause_below_the_limit_is_not_held_against_a_peer() {
+        for pause in 1..30 {
+            let backlog = |second| if second <= pause { LIMIT } else { at_the_ceiling(second) };
+            assert_eq!(reset_at(backlog, |second| if second <= pause { 0 } else { 3 * MIB }), None);
         }
-        (taken == total, peak / MIB)
     }
 
     #[test]
-    fn a_peer_that_keeps_reading_gets_it_all() {
-        assert!(transfer(400 * MIB, |_| 120 * MIB).0);
-        assert!(transfer(400 * MIB, |_| 5 * MIB).0);
-        assert!(transfer(4000 * MIB, |second| if second < 3 { 0 } else { 100 * MIB }).0);
-        assert!(transfer(LIMIT, |second| if second < 200 { 0 } else { MIB }).0);
-    }
-
-    #[test]
-    fn a_peer_that_stalls_or_drips_is_cut_off_near_the_limit() {
-        assert_eq!(transfer(u64::MAX, |_| 0), (false, 322));
-        assert!(matches!(transfer(u64::MAX, |_| 100 << 10), (false, ..340)));
-        assert!(matches!(transfer(u64::MAX, |_| MIB), (false, ..450)));
-        assert!(!transfer(1000 * MIB, |second| if second < 2 { 100 * MIB } else { 0 }).0);
+    fn a_peer_that_stalls_or_drips_is_reset_whatever_it_took_before() {
+        assert_eq!(reset_at(at_the_ceiling, |_| 0), Some(5));
+        assert_eq!(reset_at(at_the_ceiling, |_| 2 * MIB), Some(6));
+        assert_eq!(reset_at(at_the_ceiling, |second| if second <= 2 { 1000 * MIB } else { 0 }), Some(7));
     }
 }

@@ -1,28 +1,25 @@
-//! Ending a socket whose peer takes nothing, or that nobody reads.
+//! Ending a socket that nobody reads.
 
-use super::socket::{Role, Socket, half_closes};
-use super::unsent::{LONGEST_STALL_WHEN_CLOSED, Progress, Verdict};
-use super::{address, raw, sweeper};
-use crate::base::clock::{self, SECOND};
+use super::socket::{Role, Socket};
+use super::{address, sweeper};
+use crate::base::clock::SECOND;
 use crate::service::{log, registry};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::sockopt;
 use socket2::SockRef;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 /// How long a socket that nobody reads outlasts its peer, for a late `start`.
 const UNREAD_FOR: u64 = 60 * SECOND;
 
-/// `socket_send_limit`, in bytes.
-pub(super) static UNSENT_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
-
-/// Since when nobody has been reading a socket.
-#[derive(Clone, Copy)]
-pub enum Unread {
-    Since(u64),
-    /// And the kernel is probing the peer, whose end could be stuck behind its data.
-    Probing,
-    PeerEndedAt(u64),
+/// Kept while nobody reads a socket.
+#[derive(Default)]
+pub struct Unread {
+    /// Since that began, or since the peer's end.
+    waited: u64,
+    peer_has_ended: bool,
+    /// To be put back. Until then the kernel probes the peer, whose end could be stuck behind its data.
+    usual_keepalive: Option<Duration>,
 }
 
 impl Socket {
@@ -33,15 +30,16 @@ impl Socket {
         }
     }
 
-    pub(super) fn sweep(&mut self) -> bool {
+    pub(super) fn sweep(&mut self, passed: u64) -> bool {
         if !self.queue.is_empty() {
-            self.judge_peer();
+            self.judge_peer(passed);
         }
+        self.release_writers();
         let may_be_unread = self.is_connection() && !self.closing && (!self.reading || self.read_closed);
         if may_be_unread && (matches!(self.role, Role::Accepted) || !self.has_owner()) {
-            self.sweep_unread();
+            self.sweep_unread(passed);
         } else {
-            self.unread = None;
+            self.end_unread();
         }
         self.swept = may_be_unread || !self.queue.is_empty();
         self.swept
@@ -55,25 +53,35 @@ impl Socket {
         registry::peek(self.owner).is_some()
     }
 
-    fn sweep_unread(&mut self) {
-        let now = clock::real_uptime();
-        let is_overdue = |since| now.saturating_sub(since) >= UNREAD_FOR;
-        let unread = *self.unread.get_or_insert(Unread::Since(now));
-        match unread {
-            Unread::PeerEndedAt(at) if is_overdue(at) => self.close_unread(),
-            Unread::PeerEndedAt(_) => {}
-            _ if self.has_peer_ended() => self.unread = Some(Unread::PeerEndedAt(now)),
-            Unread::Since(since) if is_overdue(since) => {
-                self.unread = Some(Unread::Probing);
-                // Should it fail, the kernel probes after its usual two hours.
-                let _ = rustix::net::sockopt::set_tcp_keepidle(self.fd(), Duration::from_nanos(UNREAD_FOR));
-            }
-            _ => {}
-        }
-    }
-
     fn has_peer_ended(&self) -> bool {
         poll(&mut [PollFd::new(&self.fd(), PollFlags::RDHUP)], Some(&Timespec::default())) == Ok(1)
+    }
+
+    fn sweep_unread(&mut self, passed: u64) {
+        let passed = if self.unread.is_some() { passed } else { 0 };
+        let mut unread = self.unread.take().unwrap_or_default();
+        unread.waited += passed;
+        if !unread.peer_has_ended && self.has_peer_ended() {
+            (unread.peer_has_ended, unread.waited) = (true, 0);
+        }
+        if unread.waited >= UNREAD_FOR && unread.peer_has_ended {
+            return self.close_unread();
+        }
+        if unread.waited >= UNREAD_FOR && unread.usual_keepalive.is_none() {
+            unread.usual_keepalive = sockopt::tcp_keepidle(self.fd()).ok();
+            // Should it fail, the kernel probes after its usual two hours.
+            let _ = sockopt::set_tcp_keepidle(self.fd(), Duration::from_nanos(UNREAD_FOR));
+        }
+        self.unread = Some(unread);
+    }
+
+    pub(super) fn end_unread(&mut self) {
+        if let (Some(usual), Some(fd)) =
+            (self.unread.take().and_then(|unread| unread.usual_keepalive), &self.fd)
+        {
+            // A failure costs only a probe a minute.
+            let _ = sockopt::set_tcp_keepidle(fd, usual);
+        }
     }
 
     fn close_unread(&mut self) {
@@ -87,52 +95,5 @@ impl Socket {
             format!("socket-server: closing socket {id}: {why}, and its peer {peer} ended {seconds} s ago."),
         );
         self.close(self.owner, false);
-    }
-
-    /// Bytes that have left for the peer, in the socket's whole life.
-    pub(super) fn taken(&self) -> u64 {
-        let in_kernel = self.fd.as_ref().filter(|_| self.is_connection()).map_or(0, raw::unsent_in_kernel);
-        self.sent.amount.saturating_sub(in_kernel)
-    }
-
-    pub(super) fn is_over_limit(&self) -> bool {
-        self.queue.memory() > UNSENT_LIMIT.load(Relaxed)
-    }
-
-    /// Resets a peer that is too slow. False if a writer has to wait.
-    pub(super) fn judge_peer(&mut self) -> bool {
-        let (now, taken, limit) = (clock::real_uptime(), self.taken(), UNSENT_LIMIT.load(Relaxed));
-        let progress = self.progress.get_or_insert_with(|| Box::new(Progress::new(now, taken)));
-        let verdict = progress.judge(now, taken, self.queue.memory() as u64, limit as u64);
-        if verdict == Verdict::TooSlow {
-            self.reset(&format!(
-                "unsent data is over socket_send_limit ({limit} bytes), and the peer is too slow"
-            ));
-        } else if self.closing && progress.stalled_for(now) >= LONGEST_STALL_WHEN_CLOSED {
-            let seconds = LONGEST_STALL_WHEN_CLOSED / SECOND;
-            self.reset(&format!("it is closed, and the peer has taken nothing for {seconds} s"));
-        }
-        verdict != Verdict::Wait
-    }
-
-    /// A reset, so that the peer cannot mistake what it got for the whole.
-    #[cold]
-    fn reset(&mut self, cause: &str) {
-        let (id, bytes) = (self.id, self.queue.bytes());
-        log::line(
-            self.owner,
-            format!("socket-server error: socket {id}: {cause}; {bytes} bytes are dropped."),
-        );
-        if let (Some(fd), Role::Stream) = (&self.fd, &self.role) {
-            let _ = SockRef::from(fd).set_linger(Some(Duration::ZERO));
-        }
-        if self.closing {
-            return self.finish_with_close();
-        }
-        self.fail(cause.as_bytes());
-        // Under the half-close rules an owner expects a CLOSE for each connection.
-        if half_closes() {
-            self.finish_with_close();
-        }
     }
 }

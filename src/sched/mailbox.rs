@@ -10,6 +10,9 @@
 //!   after the one before.
 //! - The open address, each outside reference (`holds` counts those two), and a turn or a loan keep
 //!   the service alive. Whoever ends the last of them is told so, once, and cleans up.
+//! - A running turn may be barred from having a successor. If a bar is left when it ends, the mailbox
+//!   is `Barred`: it takes messages and asks for no turn. Whoever lifts the last bar ends the turn
+//!   again, and so schedules what has arrived. `Barred` keeps nothing alive, so an exit does not wait.
 
 use crate::base::fifo::{Chain, Fifo};
 use crate::base::spin::{Guard, SpinLock};
@@ -27,12 +30,16 @@ enum State {
     Running,
     /// Out of the run queues, in the hands of a program that drives the core itself.
     Lent,
+    /// Out of the run queues until its bars are lifted.
+    Barred,
 }
 
 struct Inner<M> {
     /// 0 when closed.
     address: u32,
     holds: u32,
+    /// Never 0 when closed, so that the end of an ordinary turn makes one test for both.
+    bars: u16,
     state: State,
     overload_doublings: u8,
     messages: Fifo<M>,
@@ -72,6 +79,7 @@ impl<M> Default for Mailbox<M> {
         Self(SpinLock::new(Inner {
             address: 0,
             holds: 0,
+            bars: 1,
             state: State::Idle,
             overload_doublings: 0,
             messages: Fifo::default(),
@@ -92,14 +100,18 @@ impl<M> Inner<M> {
 
     #[inline(always)]
     fn unclaim(&mut self) -> After {
-        if self.address == 0 {
+        if self.bars != 0 {
             cold_path();
+            if self.address != 0 {
+                self.state = State::Barred;
+                return After::Nothing;
+            }
         } else if !self.messages.is_empty() {
             self.state = State::Queued;
             return After::Schedule;
         }
         (self.state, self.overload_doublings) = (State::Idle, 0);
-        if self.address == 0 { self.after_letting_go() } else { After::Nothing }
+        if self.bars != 0 { self.after_letting_go() } else { After::Nothing }
     }
 
     fn end_loan(&mut self) -> After {
@@ -156,6 +168,7 @@ impl<M> Mailbox<M> {
         let mut inner = self.0.lock();
         inner.address = address;
         inner.holds = 1;
+        inner.bars = 0;
         inner.state = State::Running;
     }
 
@@ -163,6 +176,7 @@ impl<M> Mailbox<M> {
     pub fn close(&self, address: u32) -> Option<After> {
         let mut inner = self.lock_at(address)?;
         inner.address = 0;
+        inner.bars = 1;
         Some(inner.release())
     }
 
@@ -231,6 +245,21 @@ impl<M> Mailbox<M> {
             inner.messages.prepend(unread);
         }
         inner.unclaim()
+    }
+
+    /// Lets no turn follow the running one until [`Self::lift_bar`]. False if none is running.
+    pub fn bar(&self, address: u32) -> bool {
+        let running = self.lock_at(address).filter(|inner| inner.state == State::Running);
+        running.filter(|inner| inner.bars < u16::MAX).map(|mut inner| inner.bars += 1).is_some()
+    }
+
+    /// Call once for each bar. It never asks for a clean-up.
+    pub fn lift_bar(&self, address: u32) -> After {
+        let Some(mut inner) = self.lock_at(address) else {
+            return After::Nothing;
+        };
+        inner.bars = inner.bars.saturating_sub(1);
+        if inner.state == State::Barred { inner.unclaim() } else { After::Nothing }
     }
 
     /// Takes a reference, if `address` is the current one.
@@ -364,6 +393,17 @@ mod tests {
         assert_eq!(mailbox.end_turn(turn.rest), After::Schedule);
         let mut turn = mailbox.begin_turn().unwrap();
         assert_eq!((turn.first, turn.rest.pop()), (1, Some(2)));
+    }
+
+    #[test]
+    fn a_turn_follows_only_when_every_bar_is_lifted() {
+        let mailbox = Mailbox::default();
+        mailbox.open(7);
+        assert!(mailbox.bar(7) && mailbox.bar(7));
+        assert_eq!(mailbox.end_turn(Chain::default()), After::Nothing);
+        assert_eq!(mailbox.push(7, 0), Ok(After::Nothing));
+        assert_eq!([mailbox.lift_bar(7), mailbox.lift_bar(7)], [After::Nothing, After::Schedule]);
+        assert!(!mailbox.bar(7));
     }
 
     #[test]

@@ -101,6 +101,39 @@ fn a_send_that_races_with_exit_is_refused_read_or_bounced() {
 }
 
 #[test]
+fn a_barred_service_reads_its_mail_once_the_bar_is_lifted() {
+    model(|| {
+        let (service, lifted) = (leak(Service::default()), leak(AtomicBool::new(false)));
+        service.mailbox.open(1);
+        assert!(service.mailbox.bar(1) && service.send(1, 1));
+        let lifter = thread::spawn(|| {
+            lifted.store(true, Relaxed);
+            service.follow(service.mailbox.lift_bar(1));
+        });
+        let after = service.mailbox.end_turn(Chain::default());
+        assert!(after == After::Nothing || lifted.load(Relaxed));
+        service.follow(after);
+        assert!(service.send(1, 2));
+        lifter.join().unwrap();
+        assert_eq!(edit(&service.read, std::mem::take), [1, 2]);
+    });
+}
+
+#[test]
+fn a_barred_service_that_exits_is_cleaned_up_once() {
+    model(|| {
+        let service = leak(Service::default());
+        service.mailbox.open(1);
+        assert!(service.mailbox.bar(1) && service.mailbox.bar(1) && service.send(1, 7));
+        let killer = thread::spawn(|| service.follow(service.mailbox.close(1).unwrap()));
+        service.follow(service.mailbox.end_turn(Chain::default()));
+        service.follow(service.mailbox.lift_bar(1));
+        killer.join().unwrap();
+        assert_eq!(edit(&service.bounced, std::mem::take), [[7]]);
+    });
+}
+
+#[test]
 fn a_reference_taken_during_exit_delays_the_clean_up() {
     model(|| {
         let service = leak(Service::default());

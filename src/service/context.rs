@@ -24,6 +24,10 @@ pub(super) const STOPPING: u8 = 2;
 /// A timer or a socket event of its may be stop mail.
 pub(super) const FOLLOWED: u8 = 4;
 
+/// Bits of `Context::halt`. Each ends a running turn after its current message.
+const RETIRED: u8 = 1;
+const CUT_SHORT: u8 = 2;
+
 /// Laid out so that a send and a one-message turn touch only the first two cache lines. Fields without a lock
 /// are written by one thread at a time: the one whose turn it is.
 #[derive(Default)]
@@ -34,8 +38,7 @@ pub struct Context {
     pub(super) dispatched: AtomicU64,
     pub(super) handle: AtomicU32,
     pub(super) habit: Habit,
-    /// The handle is gone; a running turn stops after its current message.
-    pub(super) retired: AtomicBool,
+    halt: AtomicU8,
     pub(super) special: AtomicU8,
     pub(super) endless: AtomicBool,
     pub(super) account: Account,
@@ -77,7 +80,8 @@ impl Context {
         self.account.reset();
         self.dispatched.store(0, Relaxed);
         self.special.store(0, Relaxed);
-        for flag in [&self.retired, &self.endless, &self.reserved, &self.awaited] {
+        self.halt.store(0, Relaxed);
+        for flag in [&self.endless, &self.reserved, &self.awaited] {
             flag.store(false, Relaxed);
         }
         self.habit.forget();
@@ -127,7 +131,22 @@ impl Context {
 
     /// It has exited, though its `_release` may be yet to come.
     pub fn is_retired(&self) -> bool {
-        self.retired.load(Relaxed)
+        self.halt.load(Relaxed) & RETIRED != 0
+    }
+
+    pub(super) fn mark_retired(&self) {
+        self.halt.fetch_or(RETIRED, Relaxed);
+    }
+
+    /// If the running turn has no further message, it is the next long turn that ends early.
+    pub(super) fn cut_turn_short(&self) {
+        self.halt.fetch_or(CUT_SHORT, Relaxed);
+    }
+
+    /// Asked between the messages of a turn.
+    #[inline(always)]
+    pub(super) fn must_end_turn(&self) -> bool {
+        self.halt.load(Relaxed) != 0 && self.halt.fetch_and(!CUT_SHORT, Relaxed) != 0
     }
 
     pub(super) fn is(&self, special: u8) -> bool {

@@ -257,7 +257,7 @@ impl Context {
             if rest.is_empty() {
                 break;
             }
-            if self.retired.load(Relaxed) || !go_on() {
+            if self.must_end_turn() || !go_on() {
                 self.unread.store(0, Relaxed);
                 break;
             }

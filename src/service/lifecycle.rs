@@ -75,7 +75,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
         // A KILL may have taken the handle and not yet closed the mailbox. Our turn still holds it.
         context.mailbox.close(handle);
     }
-    let alive = !context.retired.load(Relaxed);
+    let alive = !context.is_retired();
     follow(context, context.mailbox.end_turn(Chain::default()));
     started.then_some(Launched { handle, context: alive.then_some(context) })
 }

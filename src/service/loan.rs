@@ -7,7 +7,6 @@ use super::registry::{self, UNLISTED};
 use super::{Context, Message, lifecycle};
 use crate::memory::CurrentHandle;
 use crate::sched::After;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// Borrows a runnable mailbox. No worker runs it until it is given back or found empty.
@@ -61,8 +60,8 @@ pub fn freeze(handle: u32) -> Option<&'static Context> {
     const PATIENCE: Duration = Duration::from_millis(500);
 
     let context = registry::peek(handle)?;
-    // Marks it as retired, so that the turn ends after its current message.
-    context.retired.store(true, Relaxed);
+    // So that the turn ends after its current message.
+    context.mark_retired();
     let deadline = Instant::now() + PATIENCE;
     while !context.mailbox.freeze() && Instant::now() < deadline {
         std::thread::yield_now();
@@ -104,14 +103,14 @@ pub fn mark_release(context: &'static Context) {
     if context.instance().is_some() {
         lifecycle::retire(context.handle());
     } else {
-        context.retired.store(true, Relaxed);
+        context.mark_retired();
         requeue(context, context.mailbox.wake());
     }
 }
 
 /// Passes each message of a marked mailbox to `drop` and frees it. An unmarked one is given back.
 pub fn release(context: &'static Context, mut drop: impl FnMut(Message)) {
-    if !context.retired.load(Relaxed) {
+    if !context.is_retired() {
         return give_back(context);
     }
     // Our own reference keeps the context from being reused when the loan ends.

@@ -6,6 +6,7 @@ pub mod context;
 pub mod dispatch;
 pub mod env;
 pub mod harbor;
+pub mod hold;
 pub mod kind;
 pub mod lifecycle;
 pub mod loan;

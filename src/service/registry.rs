@@ -165,7 +165,7 @@ pub(super) fn remove(handle: u32) -> Option<Removed> {
     Some(book.aliases.remove(&handle).map_or_else(
         || {
             // Under the lock, because the context may be reused as soon as it is released.
-            context.retired.store(true, Relaxed);
+            context.mark_retired();
             Removed::Service(context)
         },
         Removed::Alias,

@@ -1,5 +1,6 @@
 // The ways a connection ends.
 #include <fcntl.h>
+#include <linux/filter.h>
 
 #include "gauges.h"
 #include "streams.h"
@@ -67,6 +68,66 @@ CASE(peer_that_talks_while_it_reads_gets_the_tail) {
     }
     check(done == SIZE, "all of it arrives");
     CHECK_EVENTUALLY(!core_holds_descriptor(&link), "then the descriptor is closed");
+}
+
+// A filter on the peer's own socket loses the packets.
+CASE(peer_that_talks_after_a_loss_gets_the_tail) {
+    enum { SIZE = 5000 };
+    struct link link = open_link();
+    struct sock_fprog lose_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
+    if (setsockopt(link.peer, SOL_SOCKET, SO_ATTACH_FILTER, &lose_all, sizeof lose_all) != 0) {
+        skip_case("no socket filters");
+    }
+    write_pattern(link.id, 0, SIZE);
+    skynet_socket_close(script.context, link.id);
+    setsockopt(link.peer, SOL_SOCKET, SO_DETACH_FILTER, &(int){0}, sizeof(int));
+    peer_write(link.peer, "heartbeat");
+    check(peer_reads_pattern(link.peer, SIZE), "all of it arrives");
+}
+
+enum { FEW_DESCRIPTORS = 128 };
+
+//@ native
+CASE(closed_sockets_keep_a_quarter_of_the_descriptors_at_most) {
+    enum { MOST = FEW_DESCRIPTORS / 4, LINKS = MOST + 10 };
+    set_limit(RLIMIT_NOFILE, FEW_DESCRIPTORS);
+    struct link links[LINKS];
+    int kept = 0;
+    for (int i = 0; i < LINKS; i++) {
+        links[i] = lingering_link();
+    }
+    for (int i = 0; i < LINKS; i++) {
+        kept += core_holds_descriptor(&links[i]);
+    }
+    check(kept == MOST && core_holds_descriptor(&links[LINKS - 1]), "the newest are kept");
+    check(peer_reads_pattern(links[0].peer, LINGERING_BYTES), "the kernel sends the others' data");
+    CHECK_EVENTUALLY(take_log_lines("descriptors are short") > 0, "the log says so");
+}
+
+static void use_up_descriptors(void) {
+    while (dup(STDERR_FILENO) >= 0) {
+    }
+}
+
+//@ native
+CASE(closed_sockets_give_way_when_descriptors_run_out) {
+    // An accept that finds no further connection takes one too, and a sweep may have one in hand.
+    enum { LINKS = 6 };
+    set_limit(RLIMIT_NOFILE, FEW_DESCRIPTORS);
+    int port, listener = started_listener(&port), client = socket(AF_INET, SOCK_STREAM, 0);
+    int server = bound_socket(LOOPBACK, SOCK_STREAM, "server");
+    require(listen(server, 1) == 0, "listen");
+    for (int i = 0; i < LINKS; i++) {
+        lingering_link();
+    }
+    use_up_descriptors();
+    connect_to(client, LOOPBACK, port);
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_ACCEPT, listener), "to an accept");
+    use_up_descriptors();
+    int id = skynet_socket_connect(script.context, LOOPBACK, local_port(server));
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_CONNECT, id), "to a connect");
+    use_up_descriptors();
+    check(skynet_socket_listen(script.context, LOOPBACK, 0, 1) >= 0, "to a listen");
 }
 
 static void check_late_start_is_answered(int id) {

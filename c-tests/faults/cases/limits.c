@@ -1,4 +1,5 @@
 // A remote peer cannot exhaust memory: socket_receive_limit and socket_send_limit.
+#include "clock_stub.h"
 #include "datagrams.h"
 #include "gauges.h"
 #include "streams.h"
@@ -12,7 +13,7 @@ enum {
     OFFERED_PER_LIMIT = 4,
     // One read, or the kernel's buffers, may come on top of a limit.
     OVERSHOOT = 2 * MIB,
-    // What a writer may add to the send limit before the peer is known to have stalled.
+    // What may come on top of the send limit. Past half of it, a writing service is held.
     HEADROOM = 64 * MIB,
 };
 
@@ -264,4 +265,130 @@ CASE(stalled_peer_is_cut_off_with_no_further_write) {
     write_pattern(link.id, 0, 3 * MIB);
     check(next_event_is(&script, SKYNET_SOCKET_TYPE_ERROR, link.id), "the owner gets ERROR");
     check(!core_holds_descriptor(&link), "the socket is gone");
+}
+
+static void *read_a_burst(void *link) {
+    sleep(1);
+    peer_reads_pattern(((struct link *)link)->peer, HEADROOM);
+    return NULL;
+}
+
+//@ native
+//@ slow
+CASE(peer_that_reads_a_burst_and_stalls_earns_no_more_backlog) {
+    cap_memory();
+    struct link link = open_link();
+    pthread_t peer = start_thread(read_a_burst, &link);
+    long backlog = 0;
+    for (size_t done = 0; write_pattern(link.id, done, MIB) == 0; done += MIB) {
+        backlog = info_of(link.id).wbuffer;
+    }
+    pthread_join(peer, NULL);
+    check(backlog > DEFAULT_LIMIT && backlog < DEFAULT_LIMIT + HEADROOM + OVERSHOOT,
+          "it is reset at the ceiling");
+}
+
+//@ native
+//@ slow
+CASE(steady_reader_gets_a_download_larger_than_the_cap_on_memory) {
+    cap_memory();
+    struct peer peer = {.size = MEMORY_CAP / 2 * 3, .nap_microseconds = 100};
+    check(arrives(peer, MIB), "all arrives");
+}
+
+//@ set socket_send_limit 1
+//@ preload
+//@ slow
+CASE(jump_of_the_clock_resets_no_peer) {
+    enum { PART = PATTERN_PERIOD * 8 * KIB };
+    struct link link = open_link();
+    write_pattern(link.id, 0, 2 * PART);
+    jump_seconds(7200);
+    check(peer_reads_pattern(link.peer, 2 * PART), "all arrives");
+}
+
+enum { PAST_THE_MARK = MIB + HEADROOM / 2 + OVERSHOOT, ORDERS = 100 };
+
+static atomic_int orders_done;
+
+static void write_a_byte(struct actor *self, struct message *message) {
+    void *byte = pattern_block(PAST_THE_MARK + orders_done, 1);
+    skynet_socket_send(self->context, message->session, byte, 1);
+    count_up(&orders_done);
+}
+
+static struct actor writer = {.label = "writer", .on_message = write_a_byte};
+
+static void *write_past_the_mark(void *link) {
+    write_pattern(((struct link *)link)->id, 0, PAST_THE_MARK);
+    return NULL;
+}
+
+// With one worker the orders are one turn, and the script runs only if the writer does not wait.
+static struct link link_that_holds_its_writer(void) {
+    struct link link = open_link();
+    launch(&writer);
+    // The script would be held itself.
+    pthread_join(start_thread(write_past_the_mark, &link), NULL);
+    for (int i = 0; i < ORDERS; i++) {
+        send_text(&script, &writer, link.id, "write");
+    }
+    await_count(&orders_done, 1);
+    for (int i = 0; i < ORDERS; i++) {
+        settle(&logger);
+    }
+    check(orders_done == 1, "the writer is held after one message, while other services run");
+    return link;
+}
+
+//@ set socket_send_limit 1
+//@ set thread 1
+CASE(held_writer_goes_on_as_its_peer_reads) {
+    struct link link = link_that_holds_its_writer();
+    struct peer peer = {.fd = link.peer, .size = PAST_THE_MARK + ORDERS};
+    pthread_t reading = start_thread(read_slowly, &peer);
+    await_count(&orders_done, ORDERS);
+    check(info_of(link.id).wbuffer > 0, "before the backlog is gone");
+    while (info_of(link.id).wbuffer > 0) {
+        settle(&logger);
+    }
+    pthread_join(reading, NULL);
+    check(peer.got_all, "all arrives");
+}
+
+//@ set socket_send_limit 1
+//@ set thread 1
+//@ slow
+CASE(held_writer_goes_on_when_its_peer_is_reset) {
+    link_that_holds_its_writer();
+    await_count(&orders_done, ORDERS);
+    check(take_log_lines("the peer is too slow") == 1, "one line says why");
+}
+
+//@ set socket_send_limit 1
+//@ set thread 1
+CASE(held_writer_goes_on_when_its_socket_is_closed) {
+    struct link link = link_that_holds_its_writer();
+    skynet_socket_close(script.context, link.id);
+    await_count(&orders_done, ORDERS);
+    check(core_holds_descriptor(&link), "while the backlog still waits");
+    close(link.peer);
+}
+
+//@ set socket_send_limit 1
+//@ set thread 1
+CASE(held_writer_can_be_killed) {
+    struct link link = link_that_holds_its_writer();
+    kill_and_await(&writer);
+    check(orders_done == 1 && core_holds_descriptor(&link), "while the backlog waits");
+    close(link.peer);
+}
+
+//@ set socket_send_limit 1
+//@ set thread 1
+CASE(abort_releases_a_held_writer) {
+    struct link link = link_that_holds_its_writer();
+    skynet_command(script.context, "ABORT", NULL);
+    check(writer.released == 1, "at once");
+    close(link.peer);
 }

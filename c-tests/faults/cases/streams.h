@@ -140,4 +140,19 @@ static inline struct link link_owned_by(struct actor *owner) {
     return link;
 }
 
+// More than a peer's kernel buffer takes, and less than the core's.
+enum { LINGERING_BYTES = 200 * KIB };
+
+// A link that has been closed while the kernel has its data. The script's mail is dropped.
+static inline struct link lingering_link(void) {
+    forget_mail(&script);
+    struct link link = open_link();
+    setsockopt(link.core_fd, SOL_SOCKET, SO_SNDBUF, &(int){MIB}, sizeof(int));
+    write_pattern(link.id, 0, LINGERING_BYTES);
+    require(info_of(link.id).wbuffer == 0, "the kernel's taking it all");
+    skynet_socket_close(script.context, link.id);
+    require(next_event_is(&script, SKYNET_SOCKET_TYPE_CLOSE, link.id), "closing");
+    return link;
+}
+
 #endif

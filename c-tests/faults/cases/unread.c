@@ -28,7 +28,7 @@ static void check_closed_a_minute_after_the_end(struct link link, const char *wh
     close(link.peer);
     pass_seconds(45);
     check(core_holds_descriptor(&link), "it is still there 45 s after the peer's end");
-    clock_shift += 15;
+    pass_seconds(15);
     CHECK_EVENTUALLY(!core_holds_descriptor(&link), "it is closed after 60 s");
     check(take_log_lines(why) == 1, "one line says why");
 }
@@ -111,7 +111,33 @@ CASE(close_gives_up_on_a_peer_that_takes_nothing_for_minutes) {
     require(peer_reads_pattern(link.peer, BACKLOG_BYTES / 4), "reading a part");
     pass_seconds(200);
     check(core_holds_descriptor(&link), "progress starts the time afresh");
-    clock_shift += 100;
+    pass_seconds(100);
     CHECK_EVENTUALLY(!core_holds_descriptor(&link), "it is reset");
     check(take_log_lines("has taken nothing") == 1, "one line says so");
+}
+
+//@ preload
+//@ slow
+CASE(jump_of_the_clock_ends_no_socket) {
+    struct link unread = never_started(), closed = open_link();
+    close(unread.peer);
+    write_pattern(closed.id, 0, BACKLOG_BYTES);
+    skynet_socket_close(script.context, closed.id);
+    struct link lingering = lingering_link();
+    jump_seconds(7200);
+    check(core_holds_descriptor(&unread), "one that nobody reads stays");
+    check(core_holds_descriptor(&closed) && core_holds_descriptor(&lingering), "so do closed ones");
+}
+
+//@ preload
+//@ slow
+CASE(data_in_the_kernel_gets_the_same_minutes_after_a_close) {
+    struct link patient = lingering_link(), deaf = lingering_link();
+    pass_seconds(250);
+    peer_write(patient.peer, "ping");
+    check(peer_reads_pattern(patient.peer, LINGERING_BYTES), "a peer that pauses gets it all");
+    pass_seconds(50);
+    CHECK_EVENTUALLY(!core_holds_descriptor(&deaf), "one that takes nothing is given up");
+    check(take_log_lines("has taken nothing") == 1, "one line says so");
+    check(!peer_reads_pattern(deaf.peer, LINGERING_BYTES) && errno == ECONNRESET, "it sees a reset");
 }

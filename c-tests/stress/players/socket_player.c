@@ -1,6 +1,7 @@
 // Plays a socket script. A step's first number is a socket id or, for a wait, a service.
 #include <arpa/inet.h>
 #include <errno.h>
+#include <netinet/tcp.h>
 
 #include "datagrams.h"
 #include "player.h"
@@ -161,6 +162,8 @@ static void peer_resets(const struct step *step) {
 
 static void peer_reads(const struct step *step) {
     trace_peer_read(link_of(step)->peer, step->number[1]);
+    // While the acknowledgement is delayed, a close over unread bytes gives no reset.
+    setsockopt(link_of(step)->peer, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
 }
 
 static void peer_receives(const struct step *step) {
