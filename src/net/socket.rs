@@ -3,7 +3,7 @@
 use super::raw::Descriptor;
 use super::unsent::Progress;
 use super::upkeep::Unread;
-use super::write_queue::{Outgoing, Priority, WriteQueue};
+use super::write_queue::{Framing, Outgoing, Priority, WriteQueue};
 use super::{address, linger, poller, requests};
 use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
 use crate::base::{clock, os};
@@ -364,7 +364,10 @@ impl Socket {
         peer: Option<SocketAddr>,
         priority: Priority,
     ) {
-        self.queue.push(data, sent.unwrap_or(0), peer, priority);
+        // A bound descriptor may take records.
+        let is_record = peer.is_some() || matches!(self.role, Role::Bound);
+        let framing = if is_record { Framing::Record(peer) } else { Framing::Stream };
+        self.queue.push(data, sent.unwrap_or(0), framing, priority);
         self.ask_for_sweeps();
         if sent.is_none()
             && self.queue.bytes() >= self.next_warning

@@ -22,6 +22,8 @@ const UNUSED_BYTES: usize = 1 << 10;
 /// Bytes moved in each direction for one readiness event, so that a flood cannot hold up the
 /// other sockets. Guessed: a few hundred microseconds.
 const BYTES_PER_EVENT: usize = 1 << 20;
+/// What a shorter write counts as. Guessed: the call costs as much as copying this.
+const BYTES_PER_CALL: usize = 4 << 10;
 
 impl Socket {
     pub(super) fn serve_stream(&mut self, flags: EventFlags) {
@@ -144,14 +146,14 @@ impl Socket {
     pub(super) fn flush(&mut self) {
         let mut total = 0;
         while total < BYTES_PER_EVENT {
-            let slices = self.queue.slices();
+            let slices = self.queue.slices(!matches!(self.role, Role::Bound));
             let offered: usize = slices.iter().map(|slice| slice.len()).sum();
             let sent = match io::writev(self.fd(), &slices) {
                 Ok(sent) => sent,
                 Err(Errno::AGAIN | Errno::INTR) => return,
                 Err(error) => return self.on_write_error(error),
             };
-            total += sent;
+            total += sent.max(BYTES_PER_CALL);
             self.sent.add(sent);
             self.queue.advance(sent);
             if self.queue.is_empty() {

@@ -1,6 +1,6 @@
 //! What a socket has accepted and not yet sent. High priority drains first, and a buffer that has
-//! begun to go out is finished before any other. Small writes are copied into chunks, so that
-//! a backlog costs what its bytes do.
+//! begun to go out is finished before any other. Small writes to a stream are copied into
+//! chunks, so that a backlog costs what its bytes do.
 
 use crate::memory::Block;
 use std::collections::VecDeque;
@@ -24,6 +24,12 @@ const ENTRY_OVERHEAD: usize = 32 + 3 * size_of::<Entry>();
 pub enum Priority {
     High,
     Low,
+}
+
+pub enum Framing {
+    Stream,
+    /// Never merged or split. A datagram has its address.
+    Record(Option<SocketAddr>),
 }
 
 pub enum Outgoing<'a> {
@@ -124,14 +130,18 @@ impl WriteQueue {
 
     /// Queues what is left of `data` after `sent` bytes. A low buffer with nothing ahead of it counts
     /// as high.
-    pub fn push(&mut self, data: Outgoing, sent: usize, peer: Option<SocketAddr>, priority: Priority) {
+    pub fn push(&mut self, data: Outgoing, sent: usize, framing: Framing, priority: Priority) {
+        let (is_stream, peer) = match framing {
+            Framing::Stream => (true, None),
+            Framing::Record(peer) => (false, peer),
+        };
         let priority = if self.is_empty() { Priority::High } else { priority };
         let unsent = &data.bytes()[sent..];
         let is_cheap_to_copy = priority == Priority::High && self.bytes >= LARGE && unsent.len() <= LARGE;
         self.bytes += unsent.len();
         match data {
-            _ if peer.is_none() && unsent.len() < SMALL => self.merge(unsent, priority),
-            _ if peer.is_none() && is_cheap_to_copy => {
+            _ if is_stream && unsent.len() < SMALL => self.merge(unsent, priority),
+            _ if is_stream && is_cheap_to_copy => {
                 unsent.chunks(SMALL).for_each(|piece| self.merge(piece, priority))
             }
             Outgoing::Owned(block) => self.add(Entry { data: Data::Whole(block), sent, peer }, priority),
@@ -172,9 +182,9 @@ impl WriteQueue {
         Some(entry)
     }
 
-    /// The next buffers, in the order that [`Self::advance`] assumes.
-    pub fn slices(&self) -> Vec<IoSlice<'_>> {
-        let entries = self.high.iter().chain(&self.low).take(GATHERED);
+    /// The next buffer, or with `gather` several, in the order that [`Self::advance`] assumes.
+    pub fn slices(&self, gather: bool) -> Vec<IoSlice<'_>> {
+        let entries = self.high.iter().chain(&self.low).take(if gather { GATHERED } else { 1 });
         entries.map(|entry| IoSlice::new(entry.unsent())).collect()
     }
 
@@ -221,7 +231,8 @@ mod tests {
     #[test]
     fn small_writes_cost_what_their_bytes_do() {
         let mut queue = WriteQueue::default();
-        (0..100_000).for_each(|_| queue.push(Outgoing::Borrowed(&[0; 16]), 0, None, Priority::High));
+        (0..100_000)
+            .for_each(|_| queue.push(Outgoing::Borrowed(&[0; 16]), 0, Framing::Stream, Priority::High));
         assert!(queue.memory() < queue.bytes() * 102 / 100);
     }
 
@@ -237,12 +248,12 @@ mod tests {
                 let len = len * scale;
                 if step < 2 {
                     let (buffer, priority) = (vec![mark; len + 1], [Priority::High, Priority::Low][step as usize]);
-                    queue.push(Outgoing::Borrowed(&buffer), 0, None, priority);
+                    queue.push(Outgoing::Borrowed(&buffer), 0, Framing::Stream, priority);
                     let idle = high.is_empty() && low.is_empty();
                     if step == 0 || idle { high.push_back(buffer) } else { low.push_back(buffer) }
                     continue;
                 }
-                let sent: Vec<u8> = queue.slices().iter().flat_map(|slice| slice.to_vec()).take(len).collect();
+                let sent: Vec<u8> = queue.slices(true).iter().flat_map(|slice| slice.to_vec()).take(len).collect();
                 queue.advance(sent.len());
                 let expected: Vec<u8> = (0..len).map_while(|_| {
                     let mut buffer = high.pop_front().or_else(|| low.pop_front())?;

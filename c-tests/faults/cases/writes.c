@@ -134,6 +134,25 @@ CASE(bad_datagram_does_not_block_the_next) {
     check(take_log_lines("sendto error") == 1, "the one that was too large is logged once");
 }
 
+// Behind a backlog, where a stream's large writes are copied in pieces.
+CASE(each_write_to_a_bound_descriptor_is_one_record) {
+    enum { RECORDS = 1000 };
+    const int sizes[] = {1, 5, 300, 9000, LARGEST_PIECE};
+    int ends[2], whole = 0;
+    require(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0, "socketpair");
+    int id = skynet_socket_bind(script.context, ends[0]);
+    for (int i = 0; i < RECORDS; i++) {
+        write_pattern(id, i, sizes[i % COUNT_OF(sizes)]);
+    }
+    for (char record[LARGEST_PIECE + 1]; whole < RECORDS; whole++) {
+        int size = sizes[whole % COUNT_OF(sizes)];
+        if (read(ends[1], record, sizeof record) != size || !matches_pattern(record, whole, size)) {
+            break;
+        }
+    }
+    check(whole == RECORDS, "none is merged or split");
+}
+
 static atomic_int floods_written, flood_is_over;
 
 static void flood(struct actor *self, struct message *message) {
