@@ -3,7 +3,7 @@
 use super::raw::Descriptor;
 use super::socket::{Info, Role, Socket, half_closes};
 use super::write_queue::{Outgoing, Priority};
-use super::{address, backlog, linger, listener, poller, resolver, table};
+use super::{address, backlog, linger, listener, poller, resolver, sweeper, table};
 use crate::base::os;
 use crate::base::text::join;
 use crate::service::log;
@@ -40,7 +40,10 @@ pub fn init(limits: Limits) {
     poller::open();
     listener::keep_a_spare_descriptor();
     backlog::set_limit(limits.unsent);
-    socket_event::connect(Network { orphaned, backlog_cleared }, limits.unread);
+    socket_event::connect(
+        Network { orphaned, backlog_cleared, owner_exited: sweeper::look_for_stray_ports },
+        limits.unread,
+    );
 }
 
 /// Notes a socket for [`backlog_cleared`]. False if the backlog has cleared already.
@@ -101,6 +104,7 @@ fn add(owner: u32, role: Role, socket: socket2::Socket, then: impl FnOnce(&mut S
     table::insert(Socket::new(owner, role, Some(Descriptor::Owned(socket.into()))), |socket| {
         socket.watch();
         if !socket.finished {
+            socket.watch_owner_of_port();
             then(socket);
         }
     })

@@ -290,11 +290,13 @@ impl Socket {
         }
         (self.reading, self.muted) = (true, false);
         self.end_unread();
+        let is_stray = self.is_port() && !self.has_owner();
         let event: &[u8] = match &mut self.role {
             Role::Listener { started: started @ false } => {
                 *started = true;
                 b"start"
             }
+            Role::Listener { .. } if is_stray => b"transfer",
             Role::Accepted => {
                 self.role = Role::Stream;
                 b"start"
@@ -304,6 +306,7 @@ impl Socket {
         };
         self.throttled &= self.owner == caller;
         self.owner = caller;
+        self.watch_owner_of_port();
         self.tell(SKYNET_SOCKET_TYPE_CONNECT, 0, event);
         self.watch();
     }

@@ -27,6 +27,11 @@ const BYTES_PER_CALL: usize = 4 << 10;
 
 impl Socket {
     pub(super) fn serve_stream(&mut self, flags: EventFlags) {
+        // The data and the error wait in the kernel for a late start.
+        if flags.intersects(EventFlags::ERR | EventFlags::HUP) && self.has_data_for_an_heir() {
+            self.muted = true;
+            return self.pause();
+        }
         // Under the old rules a hang-up is read to its end, even while paused.
         let last_read = flags.contains(EventFlags::HUP) && !half_closes();
         self.reading |= last_read;
@@ -120,10 +125,14 @@ impl Socket {
         }
     }
 
+    pub(super) fn has_unread_data(&self) -> bool {
+        io::ioctl_fionread(self.fd()).is_ok_and(|unread| unread > 0)
+    }
+
     pub(super) fn on_hang_up(&mut self) {
         // What a paused pipe still holds is read after the next start.
         let paused = matches!(self.role, Role::Bound) && !self.read_closed;
-        if (paused || self.throttled) && io::ioctl_fionread(self.fd()).is_ok_and(|unread| unread > 0) {
+        if (paused || self.throttled) && self.has_unread_data() {
             self.muted = true;
         } else {
             self.finish_with_close();

@@ -6,10 +6,12 @@
 //!
 //! The rules for those sockets go by the time that the sweeper has watched them, not by the clock.
 
+use super::socket::Socket;
 use super::{linger, table};
 use crate::base::clock;
 use crate::memory::{CurrentHandle, SOCKET_THREAD};
 use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -25,6 +27,14 @@ struct Listed {
 }
 
 static LISTED: Mutex<Listed> = Mutex::new(Listed { ids: Vec::new(), sweeper: None });
+
+static PORT_OWNER_EXITED: AtomicBool = AtomicBool::new(false);
+
+/// Listeners and UDP sockets are listed only when their owner is dead, so that an idle node sleeps.
+pub(super) fn look_for_stray_ports() {
+    PORT_OWNER_EXITED.store(true, SeqCst);
+    list(None);
+}
 
 /// Has a socket looked at until it no longer asks for that, and with it those that linger.
 pub(super) fn list(id: Option<i32>) {
@@ -47,6 +57,9 @@ fn sweep() {
         thread::sleep(INTERVAL);
         let now = clock::real_uptime();
         let passed = now.saturating_sub(std::mem::replace(&mut looked_at, now)).min(LONGEST_GAP);
+        if PORT_OWNER_EXITED.swap(false, SeqCst) {
+            table::ids().into_iter().for_each(|id| _ = table::with(id, Socket::watch_owner_of_port));
+        }
         let new = std::mem::take(&mut LISTED.lock().ids);
         ids.extend(new);
         ids.retain(|&id| table::with(id, |socket| socket.sweep(passed)) == Some(true));

@@ -4,7 +4,7 @@ use super::context::{Details, STOPPING};
 use super::dispatch::{self, discard, follow};
 use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Held, Refusal, Removed};
-use super::{Context, Message, census, log, module, names, send, stop, stop_mail};
+use super::{Context, Message, census, log, module, names, send, socket_event, stop, stop_mail};
 use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
 use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
@@ -190,6 +190,7 @@ pub(super) fn clean_up(context: &'static Context) {
     if census::is_on() {
         census::harvest(context, &mut details);
     }
+    socket_event::report_exit(context.handle());
     let mut mail = context.mailbox.drain();
     while let Some(message) = mail.pop() {
         if context.leave_mailbox(&message) {

@@ -1,5 +1,10 @@
-// Sockets that nobody reads, and closed ones whose peer takes nothing. The clock is stepped ahead.
+// Sockets that nobody reads, and closed ones whose peer takes nothing. The clock is sped up.
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include "clock_stub.h"
+#include "datagrams.h"
+#include "gauges.h"
 #include "streams.h"
 
 static struct actor owner = {.label = "owner", .on_message = drop_data};
@@ -139,5 +144,108 @@ CASE(data_in_the_kernel_gets_the_same_minutes_after_a_close) {
     pass_seconds(50);
     CHECK_EVENTUALLY(!core_holds_descriptor(&deaf), "one that takes nothing is given up");
     check(take_log_lines("has taken nothing") == 1, "one line says so");
-    check(!peer_reads_pattern(deaf.peer, LINGERING_BYTES) && errno == ECONNRESET, "it sees a reset");
+    check(!peer_reads_pattern(deaf.peer, LINGERING_BYTES) && errno == ECONNRESET, "by a reset");
+}
+
+static void check_start_gets_the_data_before_a_reset(struct link link) {
+    peer_write(link.peer, "last words");
+    peer_reset(link.peer);
+    check_nothing_spins();
+    pass_seconds(45);
+    start_socket(&script, link.id);
+    const struct skynet_socket_message *event = next_event(&script);
+    check(event->type == SKYNET_SOCKET_TYPE_DATA && event->ud == (int)strlen("last words"),
+          "the data comes");
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_ERROR, link.id), "then ERROR");
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_CLOSE, link.id), "then CLOSE");
+}
+
+//@ preload
+//@ slow
+CASE(late_start_gets_the_data_before_a_reset) {
+    check_start_gets_the_data_before_a_reset(never_started());
+    check_start_gets_the_data_before_a_reset(of_a_dead_owner(false));
+}
+
+// A peer that has closed behind a full window ends in the same way, when its kernel gives up.
+//@ preload
+//@ slow
+CASE(unread_socket_that_was_reset_is_closed_with_a_line) {
+    struct link link = of_a_dead_owner(false);
+    peer_write(link.peer, "last words");
+    peer_reset(link.peer);
+    pass_seconds(60);
+    CHECK_EVENTUALLY(!core_holds_descriptor(&link), "it is closed");
+    check(take_log_lines("owner is dead, and its peer ended") == 1, "one line says why");
+}
+
+static int seconds_before_a_probe(const struct link *link) {
+    int seconds = 0;
+    getsockopt(link->core_fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, &(socklen_t){sizeof seconds});
+    return seconds;
+}
+
+//@ preload
+//@ slow
+CASE(late_start_ends_the_probing) {
+    struct link link = never_started();
+    int usual = seconds_before_a_probe(&link);
+    pass_seconds(60);
+    check(seconds_before_a_probe(&link) == 60, "the peer is probed after a minute");
+    start_socket(&script, link.id);
+    check(seconds_before_a_probe(&link) == usual, "until the start");
+}
+
+static int listener_of_a_dead_owner(int *port) {
+    int id = listen_quietly(LOOPBACK, port);
+    launch(&owner);
+    start_socket(&owner, id);
+    kill_and_await(&owner);
+    return id;
+}
+
+//@ preload
+//@ slow
+CASE(ports_of_a_dead_owner_are_closed) {
+    static struct actor other = {.label = "other"};
+    int port, living_port;
+    started_listener(&living_port);
+    launch(&other);
+    int udp = skynet_socket_udp(other.context, LOOPBACK, 0);
+    listener_of_a_dead_owner(&port);
+    kill_and_await(&other);
+    pass_seconds(45);
+    check(find_descriptor(SOCK_STREAM, port, 0) >= 0 && info_of(udp).id == udp, "not after 45 s");
+    pass_seconds(15);
+    CHECK_EVENTUALLY(find_descriptor(SOCK_STREAM, port, 0) < 0 && info_of(udp).id == 0,
+                     "after 60 s");
+    check(take_log_lines("owner is dead, and its port") == 2, "a line for each says why");
+    check(find_descriptor(SOCK_STREAM, living_port, 0) >= 0, "a living owner's stays");
+}
+
+//@ preload
+//@ slow
+CASE(late_heir_takes_over_a_listener) {
+    int port, listener = listener_of_a_dead_owner(&port);
+    pass_seconds(45);
+    start_socket(&script, listener);
+    pass_seconds(1000);
+    dial_listener(LOOPBACK, port);
+    check(next_event_is(&script, SKYNET_SOCKET_TYPE_ACCEPT, listener), "it gets the connections");
+}
+
+//@ preload
+//@ slow
+CASE(udp_socket_of_a_dead_owner_stays_while_it_sends) {
+    struct link link = open_udp(skynet_socket_udp, LOOPBACK);
+    skynet_socket_udp_connect(script.context, link.id, LOOPBACK, local_port(link.peer));
+    launch(&owner);
+    start_socket(&owner, link.id);
+    kill_and_await(&owner);
+    for (int i = 0; i < 2; i++) {
+        pass_seconds(40);
+        check(write_pattern(link.id, 0, 1) == 0 && peer_reads_pattern(link.peer, 1), "it sends");
+    }
+    pass_seconds(60);
+    CHECK_EVENTUALLY(info_of(link.id).id == 0, "it is closed a minute after the last");
 }

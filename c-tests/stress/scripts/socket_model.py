@@ -181,7 +181,8 @@ class Stream(Socket):
         modern = "PAUSE" in self.script.features
         # Without half-close, the size of the reads decides whether a read or a write meets a reset.
         either_meets_it = self.high and self.unread and not self.script.half_close
-        if (modern or self.started) and not either_meets_it:
+        # The C core drops what waits for a first start at a reset, and this one keeps it.
+        if (self.started or (modern and not self.unread)) and not either_meets_it:
             actions.append(self.peer_resets)
         if self.high:
             actions += [self.peer_reads] * 2
