@@ -46,8 +46,9 @@ unsafe fn control<T: Copy + Default>(function: &str, name: &CStr, new: *mut T) -
         log::line(0, join!("No jemalloc : ", function, " ", name.to_bytes(), "."));
         return Ok(T::default());
     }
-    // SAFETY: the rule at the top of this folder.
-    heap::control(name, unsafe { new.as_ref() }.copied())
+    // SAFETY: the rule at the top of this folder. `T` is an integer or `()`, and the C caller answers
+    // for what it sets or runs, as with `mallctl` itself.
+    unsafe { heap::control(name, new.as_ref().copied()) }
 }
 
 /// Returns a jemalloc figure, and then sets it to `*newval` unless that is NULL.

@@ -12,7 +12,7 @@ use std::ptr::{self, NonNull, null_mut};
 use std::sync::OnceLock;
 use tikv_jemalloc_sys as je;
 
-pub use options::{control, print_statistics, start_purging};
+pub use options::{control, figure, print_statistics, refresh_figures, start_purging};
 
 pub const IS_JEMALLOC: bool = true;
 

@@ -28,15 +28,31 @@ pub(super) fn pass_on() {
 
 /// Whether an option would be untrue of a block that is reused without jemalloc's knowing.
 pub(super) fn must_see_every_call() -> bool {
-    let is = |name, value: bool| control::<u8>(name, None) == Ok(value.into());
-    let junk = control::<usize>(c"opt.junk", None).unwrap_or(0) as *const c_char;
+    // SAFETY: any bytes are a `u8`, and nothing is set.
+    let is = |name, value: bool| unsafe { control::<u8>(name, None) } == Ok(value.into());
+    let junk = figure(c"opt.junk").unwrap_or(0) as *const c_char;
     // SAFETY: this option is a static string.
     let junks = !junk.is_null() && unsafe { CStr::from_ptr(junk) } != c"false";
     is(c"opt.prof", true) || is(c"opt.zero", true) || is(c"opt.tcache", false) || junks
 }
 
+/// A figure, as of the last [`refresh_figures`].
+pub fn figure(name: &CStr) -> Option<usize> {
+    // SAFETY: any bytes are a `usize`, nothing is set, and jemalloc refuses to read a command.
+    unsafe { control(name, None) }.ok()
+}
+
+pub fn refresh_figures() -> bool {
+    // SAFETY: the epoch is a `u64`, and may be set to any.
+    unsafe { control(c"epoch", Some(1u64)) }.is_ok()
+}
+
 /// Reads a jemalloc setting or figure, and sets it if `new` is given. `()` runs a command.
-pub fn control<T: Copy + Default>(name: &CStr, mut new: Option<T>) -> Result<T, c_int> {
+///
+/// # Safety
+/// Any bytes must be a `T`. What is set or run must be sound: some names take a pointer, and some
+/// free memory that is in use.
+pub unsafe fn control<T: Copy + Default>(name: &CStr, mut new: Option<T>) -> Result<T, c_int> {
     let mut old = T::default();
     let mut len = size_of::<T>();
     let (old_at, len_at) = match len {
@@ -44,7 +60,7 @@ pub fn control<T: Copy + Default>(name: &CStr, mut new: Option<T>) -> Result<T, 
         _ => ((&raw mut old).cast(), &raw mut len),
     };
     let (new_at, new_len) = new.as_mut().map_or((null_mut(), 0), |new| (ptr::from_mut(new), len));
-    // SAFETY: jemalloc stays within the lengths it is given, and callers use only integers.
+    // SAFETY: jemalloc stays within the lengths it is given, and the caller answers for the rest.
     match unsafe { je::mallctl(name.as_ptr(), old_at, len_at, new_at.cast(), new_len) } {
         0 => Ok(old),
         // A figure of another width is copied as far as it fits, and callers rely on that.
@@ -67,10 +83,12 @@ pub fn start_purging() {
     };
     // A failure leaves jemalloc's usual behaviour.
     if !is_given(b"max_background_threads:") {
-        let _ = control(c"max_background_threads", Some(1usize));
+        // SAFETY: the setting is a count.
+        let _ = unsafe { control(c"max_background_threads", Some(1usize)) };
     }
     // A daemon's `fork` has turned it off, even if it was asked for.
     if !is_given(b"background_thread:false") {
-        let _ = control(c"background_thread", Some(1u8));
+        // SAFETY: the setting is a C `bool`, and this is true.
+        let _ = unsafe { control(c"background_thread", Some(1u8)) };
     }
 }

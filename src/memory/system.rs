@@ -48,7 +48,17 @@ pub unsafe fn lua_resize(block: *mut c_void, _old_size: usize, size: usize) -> *
     }
 }
 
-pub fn control<T: Copy + Default>(_name: &CStr, _new: Option<T>) -> Result<T, c_int> {
+pub fn figure(_name: &CStr) -> Option<usize> {
+    None
+}
+
+pub fn refresh_figures() -> bool {
+    false
+}
+
+/// # Safety
+/// Nothing is asked here; the signature is jemalloc's.
+pub unsafe fn control<T: Copy + Default>(_name: &CStr, _new: Option<T>) -> Result<T, c_int> {
     Err(libc::ENOENT)
 }
 

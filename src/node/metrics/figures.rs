@@ -166,9 +166,9 @@ fn sockets(page: &Page) -> Result<()> {
 }
 
 fn memory(page: &Page) -> Result<()> {
-    // jemalloc refreshes its figures when this is written. Without jemalloc there are none.
-    if heap::control(c"epoch", Some(1u64)).is_ok() {
-        let read = |name| heap::control::<usize>(name, None).unwrap_or(0) as f64;
+    // Without jemalloc there are none.
+    if heap::refresh_figures() {
+        let read = |name| heap::figure(name).unwrap_or(0) as f64;
         page.one("allocated_bytes", "Memory in use, Lua's included.", read(c"stats.allocated"))?;
         page.one(
             "allocator_resident_bytes",
