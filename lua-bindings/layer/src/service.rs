@@ -129,6 +129,8 @@ pub enum Slot {
     SpareThreads,
     /// For a task's coroutine, the one that is blocked inside it; for that one, the next; and so on.
     BlockedThreads,
+    /// For each of those, its task's coroutine.
+    BlockedIn,
     /// For each thread that is loading code, its list from `skynet.init`.
     InitLists,
     Callback,

@@ -22,6 +22,12 @@ local function once_blocked(act, ...)
 	skynet.fork(act, skynet.fork(...))
 end
 
+-- Closes `thread` once it has blocked inside a task.
+local function close_inside(thread)
+	skynet.fork(nested.resume, thread)
+	skynet.fork(nested.close, thread)
+end
+
 -- Each runs block() in a new task, and gives it up.
 local ENDINGS = {
 	returns = function(block) skynet.fork(stray, block) end,
@@ -31,6 +37,8 @@ local ENDINGS = {
 	is_killed = function(block) once_blocked(skynet.killthread, block) end,
 	is_killed_two_deep = function(block) once_blocked(skynet.killthread, nested.wrap(nested.wrap(block))) end,
 	is_closed = function(block) once_blocked(coroutine.close, block) end,
+	is_closed_inside = function(block) close_inside(nested.create(block)) end,
+	is_closed_two_deep = function(block) close_inside(nested.create(nested.wrap(block))) end,
 	is_resumed = function(block) once_blocked(coroutine.resume, block) end,
 }
 
@@ -141,6 +149,34 @@ local function woken_but_not_resumed(connect)
 	check("a task passes the yield on, but not the wakeup", lock(socket.read, client, 2), "ab")
 end
 
+local function resumer_of_a_closed_coroutine()
+	local inner, outcome = nested.create(skynet.wait), nil
+	local before = skynet.task()
+	skynet.fork(nested.wrap(function()
+		local resumed = nested.resume(inner)
+		skynet.yield()
+		outcome = resumed
+	end))
+	skynet.yield()
+	check("a blocked coroutine can be closed", nested.close(inner), true)
+	skynet.yield()
+	skynet.yield()
+	check("its resumer goes on with a failure, and can block again", outcome, false)
+	check("no task is left", skynet.task(), before)
+end
+
+local function closed_by_its_resumer(connect)
+	local client, server = connect()
+	local reader = coroutine.create(function()
+		local _ <close> = setmetatable({}, { __close = function() error("in closing", 0) end })
+		socket.read(client, 2)
+	end)
+	coroutine.resume(reader)
+	check("the error of a variable is kept", select(2, coroutine.close(reader)), "in closing")
+	skynet.fork(socket.write, server, "later")
+	check("a task closes its own blocked reader", socket.read(client, 5), "later")
+end
+
 function cast.killed_start()
 	skynet.start(function()
 		skynet.fork(skynet.killthread, (coroutine.running()))
@@ -157,6 +193,8 @@ function cast.main()
 		end
 	end
 	own_next_read(connect)
+	resumer_of_a_closed_coroutine()
+	closed_by_its_resumer(connect)
 	killed_at_its_turn()
 	woken_but_not_resumed(connect)
 	check("a launch whose start function is killed", pcall(roles.launch, "killed_start"), false)

@@ -27,6 +27,7 @@ fn transfer(lua: Lua, thread: Lua, index: i32, arguments: i32) -> Option<i32> {
     lua.move_to(thread, arguments);
     let (Resumed::Returned(results) | Resumed::Yielded(results)) = thread.resume(lua, arguments) else {
         thread.move_to(lua, 1);
+        abandon::note_failed_resume(lua, index);
         return None;
     };
     if !lua.try_reserve(results + 1) {
@@ -86,11 +87,14 @@ extern "C" fn close(lua: Lua) -> i32 {
     }
     // First, so that its variables cannot wake or kill it while they close.
     let task = pool::stop(lua, thread);
-    let closed = thread.close(lua);
-    lua.push_bool(closed);
-    if !closed {
-        thread.move_to(lua, 1);
-    }
+    let closed = abandon::close_blocked(lua, 1, || {
+        let closed = thread.close(lua);
+        lua.push_bool(closed);
+        if !closed {
+            thread.move_to(lua, 1);
+        }
+        closed
+    });
     task.inspect(|&id| pool::discard(lua, id));
     1 + i32::from(!closed)
 }

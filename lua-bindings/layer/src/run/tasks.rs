@@ -202,10 +202,14 @@ impl Tasks {
         old
     }
 
+    pub fn with_thread(&self, thread: Lua) -> Option<TaskId> {
+        self.by_thread.get(&thread).copied()
+    }
+
     /// The task with this coroutine, if it is waiting or has yet to start.
     pub fn parked_in(&self, thread: Lua) -> Option<TaskId> {
         let is_parked = |&id: &TaskId| matches!(self[id].state, State::Forked(_) | State::Waiting { .. });
-        self.by_thread.get(&thread).copied().filter(is_parked)
+        self.with_thread(thread).filter(is_parked)
     }
 
     /// The session that a task waits for.
