@@ -125,13 +125,30 @@ def test_the_start_script_does_without_a_service(project):
     project.run().expect(0, stdout="it runs")
 
 
-def test_the_start_script_fails_for_another_reason(project):
+@pytest.mark.parametrize("launch", ["newservice", "uniqueservice"])
+def test_the_cause_passes_through_the_services_between(project, launch):
+    write_service(project, "last", 'require "skynet.sharedata"')
+    write_service(project, "next", STARTS.format(f'skynet.{launch}("last", "argument")'))
+    write_service(project, "main", STARTS.format('skynet.newservice("next argument")'))
+    expect_advice(project.run(), "not built in")
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        'pcall(require, "lpeg") error("a typo")',
+        'pcall(skynet.newservice, "debug_console") error("a typo")',
+        'pcall(skynet.newservice, "optional", "lpeg") skynet.newservice("optional", "typo")',
+    ],
+)
+def test_the_start_script_fails_for_another_reason(project, failure):
     """As in skynet, the services that it has launched go on."""
     waits = 'repeat skynet.sleep(1) until not skynet.localname(".main") skynet.error("it runs")'
     forks = f"skynet.fork(function() {waits} skynet.abort() end)"
     write_service(project, "next", STARTS.format(forks))
-    launches = 'skynet.register(".main") pcall(require, "lpeg") skynet.newservice("next")'
-    write_service(project, "main", STARTS.format(f'{launches} error("a typo")'))
+    write_service(project, "optional", "require(...)")
+    launches = 'skynet.register(".main") skynet.newservice("next")'
+    write_service(project, "main", STARTS.format(f"{launches} {failure}"))
     project.run().expect(0, stdout="it runs")
 
 

@@ -43,6 +43,7 @@ pub struct Service {
     pub inboxes: Guarded<HashMap<i32, Inbox>>,
     pub cache_mode: Cell<cache::Mode>,
     pub role: Cell<Option<tree::Role>>,
+    pub script: Cell<Box<[u8]>>,
     /// From `skynet.memlimit`. It applies once the script's main chunk has run.
     pub wanted_limit: Cell<Option<usize>>,
     /// See [`Lua::push_owned`].
@@ -68,6 +69,7 @@ impl Service {
             inboxes: Guarded::default(),
             cache_mode: Cell::default(),
             role: Cell::new(None),
+            script: Cell::default(),
             wanted_limit: Cell::new(None),
             bytes_for_lua: Cell::default(),
         }

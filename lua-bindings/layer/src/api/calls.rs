@@ -3,6 +3,7 @@
 use super::protocols::{push_class, push_codec, type_of_class};
 use super::threads::{blocking_task, suspend, take_wake};
 use crate::ffi::{self, Address, Body, Continuation, Function, Lua, PTYPE_LUA, Sent};
+use crate::load::tree;
 use crate::pack::{unpack_bytes, with_packed};
 use crate::run::{TaskId, Token, Wait, Wake};
 use std::ffi::CStr;
@@ -137,12 +138,31 @@ fn check_reply(lua: Lua) -> ffi::Span {
 }
 
 pub extern "C" fn call(lua: Lua) -> i32 {
+    call_then(lua, unpack_reply)
+}
+
+/// A call of the launcher with a command, a module and a script. Its error says if a tree is wanted.
+pub fn call_launcher(lua: Lua) -> i32 {
+    call_then(lua, after_launch)
+}
+
+extern "C" fn after_launch(lua: Lua, status: i32, note: isize) -> i32 {
+    const SCRIPT: i32 = VALUES + 2;
+    if lua.service().wake.get() == Some(Wake::Failure) && lua.type_of(SCRIPT) == ffi::STRING {
+        take_wake(lua);
+        lua.fail(["call failed", tree::cause_of_failed_launch(lua.string(SCRIPT))].concat());
+    }
+    unpack_reply(lua, status, note)
+}
+
+#[inline(always)]
+fn call_then(lua: Lua, then: Continuation) -> i32 {
     let (task, to) = (blocking_task(lua), check_address(lua, ADDRESS));
     if !is_stock_protocol(lua) {
         return pack_by_class(lua, call_by_class);
     }
     let sent = with_packed(lua, VALUES, |body| request(lua, task, to, PTYPE_LUA, body));
-    await_reply(lua, to, sent, unpack_reply)
+    await_reply(lua, to, sent, then)
 }
 
 extern "C" fn call_by_class(lua: Lua, _: i32, _: isize) -> i32 {

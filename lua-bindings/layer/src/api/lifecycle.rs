@@ -1,6 +1,6 @@
 //! Starting a service, launching others, and exiting.
 
-use super::calls::{call, check_address};
+use super::calls::{call_launcher, check_address};
 use super::threads::{Delay, run_later, suspend};
 use crate::ffi::{self, Function, Lua};
 use crate::load::require;
@@ -66,7 +66,7 @@ extern "C" fn newservice(lua: Lua) -> i32 {
         lua.push_text(word);
         lua.insert(1);
     }
-    call(lua)
+    call_launcher(lua)
 }
 
 /// Where it cannot yield it raises, since it must not return.

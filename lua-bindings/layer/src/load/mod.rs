@@ -38,7 +38,7 @@ pub fn boot(service: &Service) {
 extern "C" fn run_script(lua: Lua) -> i32 {
     let words = words(lua.service().message.get().data.bytes());
     let Some(name) = words.clone().next() else { lua.fail("snlua needs the name of a service") };
-    lua.service().role.set(tree::take_role(name));
+    tree::note_launch(lua.service(), name);
     let push_words = |skipped| {
         words.clone().skip(skipped).fold(0, |count, word| {
             lua.reserve(2);

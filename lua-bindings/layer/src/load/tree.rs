@@ -4,10 +4,11 @@ use super::{builtin, search};
 use crate::ffi::setting;
 use crate::service::Service;
 use memchr::memmem;
+use std::collections::BTreeSet;
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 // The core's defaults.
 const CPATH: &CStr = c"./cservice/?.so";
@@ -20,8 +21,9 @@ pub enum Role {
     Start,
 }
 
-/// Some service has failed to start for want of a part of a tree.
-static PART_MISSED: AtomicBool = AtomicBool::new(false);
+/// The scripts whose latest launch has failed for want of a part of a tree. The launcher, which may be
+/// a tree's own, passes on no cause.
+static MISSED_A_PART: Mutex<BTreeSet<Box<[u8]>>> = Mutex::new(BTreeSet::new());
 /// Why the node was ended.
 static CAUSE: OnceLock<String> = OnceLock::new();
 
@@ -74,7 +76,7 @@ fn bootstrap_of_a_tree() -> Option<String> {
 }
 
 /// The role of a service that is being launched. Each goes to the first of its name.
-pub fn take_role(script: &[u8]) -> Option<Role> {
+fn take_role(script: &[u8]) -> Option<Role> {
     static TAKEN: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
     [Role::Bootstrap, Role::Start].into_iter().find(|&role| {
         let taken = &TAKEN[role as usize];
@@ -89,13 +91,30 @@ fn script_of(role: Role) -> Option<&'static [u8]> {
     }
 }
 
+fn missed_a_part() -> MutexGuard<'static, BTreeSet<Box<[u8]>>> {
+    MISSED_A_PART.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn note_launch(service: &Service, script: &[u8]) {
+    missed_a_part().remove(script);
+    service.role.set(take_role(script));
+    service.script.set(script.into());
+}
+
+/// What to add to the error of a failed launch.
+pub fn cause_of_failed_launch(line: &[u8]) -> &'static str {
+    let missed = super::words(line).next().is_some_and(|script| missed_a_part().contains(script));
+    if missed { builtin::USE_A_SWAP } else { "" }
+}
+
 /// Ends the node if it cannot start for want of a tree. The service that missed the part may be one
-/// that this service launched.
+/// that this service launched, whose failure it has not caught.
 pub fn note_failed_start(service: &Service, problem: &[u8]) {
-    if misses_a_part(problem) {
-        PART_MISSED.store(true, Relaxed);
+    let missed = misses_a_part(problem);
+    if missed {
+        missed_a_part().insert(service.script.take());
     }
-    let cause = match (service.role.get(), PART_MISSED.load(Relaxed)) {
+    let cause = match (service.role.get(), missed) {
         (None, _) => None,
         (_, true) => {
             Some("its first services use a part of skynet that is not built in; the log names it".into())
