@@ -1,15 +1,15 @@
 //! Local names, kept without their dot. The first registration of a name wins.
 //!
 //! Protocol: each thread remembers the names it has found, so that sending by name writes nothing
-//! shared. Removing a name raises `GENERATION` under the table's lock, and a thread forgets all
-//! it remembers when it sees a new generation.
+//! shared. A name goes only with its handle. That raises the generation of the handle's bucket under
+//! the table's lock, and what a thread remembers from an older generation no longer counts.
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, LazyLock};
 
 /// Names that one thread remembers before it starts afresh. Guessed.
@@ -23,19 +23,25 @@ struct Table {
 }
 
 static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
-/// How many of the handles that have names fall on each counter, so that most exits take no lock.
-/// Changed under the table's lock. The size is guessed.
-static NAMED: [AtomicU32; 4096] = [const { AtomicU32::new(0) }; _];
-static GENERATION: AtomicU64 = AtomicU64::new(0);
+/// Handles share these. The size is guessed.
+static BUCKETS: [Bucket; 4096] =
+    [const { Bucket { named: AtomicU32::new(0), generation: AtomicU32::new(0) } }; _];
 
-#[derive(Default)]
-struct Memory {
-    generation: u64,
-    handles: HashMap<Box<[u8]>, u32>,
+/// Changed under the table's lock.
+struct Bucket {
+    /// Handles that have names, so that most exits take no lock.
+    named: AtomicU32,
+    generation: AtomicU32,
+}
+
+#[derive(Clone, Copy)]
+struct Found {
+    handle: u32,
+    generation: u32,
 }
 
 thread_local! {
-    static MEMORY: RefCell<Memory> = RefCell::default();
+    static CACHE: RefCell<HashMap<Box<[u8]>, Found>> = RefCell::default();
 }
 
 /// Returns the stored name, which lasts until the handle is retired, or `None` if it is taken.
@@ -48,36 +54,34 @@ pub fn register(handle: u32, name: &[u8]) -> Option<*const c_char> {
     table.handles.insert(name.into(), handle);
     let pointer = stored.as_ptr();
     let names = table.names.entry(handle).or_default();
-    named_like(handle).fetch_add(names.is_empty().into(), Relaxed);
+    bucket(handle).named.fetch_add(names.is_empty().into(), Relaxed);
     names.push(stored);
     Some(pointer)
 }
 
 pub fn find(name: &[u8]) -> Option<u32> {
-    let look_up = || TABLE.read().handles.get(name).copied();
-    let recall = |memory: &RefCell<Memory>| {
-        let mut memory = memory.borrow_mut();
-        let generation = GENERATION.load(Acquire);
-        if memory.generation != generation || memory.handles.len() == REMEMBERED {
-            memory.generation = generation;
-            memory.handles.clear();
-        }
-        memory.handles.get(name).copied().or_else(|| {
-            let handle = look_up()?;
-            memory.handles.insert(name.into(), handle);
-            Some(handle)
+    let generation = |handle| bucket(handle).generation.load(Acquire);
+    let look_up =
+        || TABLE.read().handles.get(name).map(|&handle| Found { handle, generation: generation(handle) });
+    let recall = |cache: &RefCell<HashMap<_, Found>>| {
+        let mut cache = cache.borrow_mut();
+        cache.get(name).copied().filter(|found| found.generation == generation(found.handle)).or_else(|| {
+            if cache.len() == REMEMBERED {
+                cache.clear();
+            }
+            look_up().inspect(|&found| _ = cache.insert(Box::from(name), found))
         })
     };
-    // A thread that is ending has no memory left.
-    MEMORY.try_with(recall).unwrap_or_else(|_| look_up())
+    // A thread that is ending has no cache left.
+    Some(CACHE.try_with(recall).unwrap_or_else(|_| look_up())?.handle)
 }
 
-fn named_like(handle: u32) -> &'static AtomicU32 {
-    &NAMED[handle as usize % NAMED.len()]
+fn bucket(handle: u32) -> &'static Bucket {
+    &BUCKETS[handle as usize % BUCKETS.len()]
 }
 
 pub(super) fn remove_all(handle: u32) {
-    if named_like(handle).load(Relaxed) == 0 {
+    if bucket(handle).named.load(Relaxed) == 0 {
         return;
     }
     let mut table = TABLE.write();
@@ -85,8 +89,8 @@ pub(super) fn remove_all(handle: u32) {
         for name in names {
             table.handles.remove(name.to_bytes());
         }
-        named_like(handle).fetch_sub(1, Relaxed);
-        GENERATION.fetch_add(1, Release);
+        bucket(handle).named.fetch_sub(1, Relaxed);
+        bucket(handle).generation.fetch_add(1, Release);
     }
 }
 
