@@ -57,6 +57,15 @@ def test_an_address_that_cannot_be_served_stops_the_start(nodes):
         start(nodes, metrics=address).wait().expect(1, stderr=f'metrics = "{address}" : ')
 
 
+def test_the_processors_follow_the_config_or_the_affinity_mask(nodes):
+    assert watched(nodes, processors=64).scrape()("processors") == 64
+    node = watched(nodes)
+    node.node.usage.cpu_affinity(node.node.usage.cpu_affinity()[:1])
+    eventually(lambda: node.scrape()("processors") == 2, "one processor counts as two")
+    for value in (0, "many"):
+        start(nodes, processors=value).wait().expect(1, stderr=f"Invalid processors {value} ")
+
+
 def test_it_is_read_only(nodes):
     node = watched(nodes)
     for method in ("POST", "PUT", "DELETE", "PATCH"):

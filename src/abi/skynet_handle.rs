@@ -57,5 +57,5 @@ pub extern "C" fn skynet_handle_init(harbor: c_int) {
 /// Prepares the calling thread's memory figures. Optional: any thread may use handles.
 #[unsafe(no_mangle)]
 pub extern "C" fn skynet_handle_register_thread() {
-    heap::thread_tally();
+    heap::thread_stats();
 }

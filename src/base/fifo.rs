@@ -204,13 +204,6 @@ impl<T> Fifo<T> {
         }
     }
 
-    /// The only item, if it is in the first place and is `wanted`.
-    #[inline(always)]
-    pub fn take_only_if(&mut self, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
-        let alone = self.rest.is_empty();
-        self.first.take_if(|item| alone && wanted(item))
-    }
-
     /// Takes everything: the first item, and the rest.
     #[inline(always)]
     pub fn take(&mut self) -> Option<(T, Chain<T>)> {

@@ -11,6 +11,7 @@ pub mod fifo;
 pub mod machine;
 #[allow(unsafe_code)]
 pub mod os;
+pub mod processors;
 #[allow(unsafe_code)]
 pub mod spin;
 mod steady;

@@ -3,15 +3,16 @@
 //! The core's own structures and Lua's objects know their sizes, so they go without the header
 //! and are not billed.
 
-use super::ledger::{self, Tally};
-use super::{CurrentHandle, exhaustion, options, spares};
-use crate::base::machine::thread_word;
+use super::ledger::{self, ThreadStats};
+use super::spares;
+use super::thread_heap::{OwnHeap, ThreadHeap};
+use super::{CurrentHandle, exhaustion, options};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_void};
-use std::ptr::{self, NonNull, null_mut};
-use std::sync::OnceLock;
+use std::ptr::{NonNull, null_mut};
 use tikv_jemalloc_sys as je;
 
+pub use super::thread_heap::{thread_stats, trim};
 pub use options::{control, figure, print_statistics, refresh_figures, start_purging};
 
 pub const IS_JEMALLOC: bool = true;
@@ -39,14 +40,14 @@ fn align_flags(alignment: usize) -> c_int {
 /// jemalloc's `malloc`, by way of the thread's spares.
 #[inline(always)]
 fn obtain(size: usize) -> *mut c_void {
-    let spare = OwnTally::get().and_then(|tally| tally.spares.take(size));
+    let spare = OwnHeap::get().and_then(|heap| heap.spares.take(size));
     spare.map_or_else(|| obtain_new(size), NonNull::as_ptr)
 }
 
 #[inline(never)]
 fn obtain_new(size: usize) -> *mut c_void {
     options::pass_on();
-    OwnTally::get().inspect(|tally| tally.spares.make_room(free_spare));
+    OwnHeap::get().inspect(|heap| heap.spares.make_room());
     // SAFETY: any size may be asked for.
     unsafe { je::malloc(size) }
 }
@@ -57,7 +58,7 @@ fn obtain_new(size: usize) -> *mut c_void {
 unsafe fn release(start: *mut c_void, size: usize, flags: c_int) {
     // SAFETY: as the caller promises.
     unsafe {
-        if flags != 0 || !OwnTally::get().is_some_and(|tally| tally.spares.keep(start, size)) {
+        if flags != 0 || !OwnHeap::get().is_some_and(|heap| heap.spares.keep(start, size)) {
             je::sdallocx(start, size, flags);
         }
     }
@@ -71,7 +72,7 @@ unsafe fn bill(start: *mut c_void, total: usize, offset: usize) -> *mut c_void {
         exhaustion::abort(total - offset);
     }
     let owner = CurrentHandle::get();
-    ledger::record(thread_tally(), owner, total as isize, 1);
+    ledger::record(thread_stats(), owner, total as isize, 1);
     // SAFETY: as the caller promises.
     unsafe { label(start, total, offset, owner) }
 }
@@ -98,8 +99,8 @@ unsafe fn header_of(block: *mut c_void) -> Header {
 
 #[inline(always)]
 fn refund(header: Header) {
-    // A thread's last frees come after its destructors, too late to give a tally back.
-    ledger::record(OwnTally::get(), header.owner, -(header.total as isize), -1);
+    // A thread's last frees come after its destructors, too late to give its `ThreadStats` back.
+    ledger::record(OwnHeap::get().map(|heap| heap.stats), header.owner, -(header.total as isize), -1);
 }
 
 /// For arguments that no amount of memory could satisfy.
@@ -114,10 +115,10 @@ pub fn refuse() -> *mut c_void {
 #[inline(always)]
 pub fn malloc_at_once(size: usize) -> Option<NonNull<c_void>> {
     let total = (size <= spares::SMALL - HEADER).then(|| size + HEADER)?;
-    let (tally, owner) = (OwnTally::get()?, CurrentHandle::get());
-    let amount = tally.ready_for(owner)?;
-    let start = tally.spares.take(total)?;
-    tally.count(amount, total as isize, 1);
+    let (ThreadHeap { stats, spares }, owner) = (OwnHeap::get()?, CurrentHandle::get());
+    let amount = stats.ready_for(owner)?;
+    let start = spares.take(total)?;
+    stats.count(amount, total as isize, 1);
     // SAFETY: a spare is such an allocation, and an address within it is not null.
     Some(unsafe { NonNull::new_unchecked(label(start.as_ptr(), total, HEADER, owner)) })
 }
@@ -125,12 +126,12 @@ pub fn malloc_at_once(size: usize) -> Option<NonNull<c_void>> {
 #[inline(always)]
 pub fn malloc(size: usize) -> *mut c_void {
     #[inline(never)]
-    fn in_any_case(size: usize) -> *mut c_void {
+    fn slow_path(size: usize) -> *mut c_void {
         let total = size.saturating_add(HEADER);
         // SAFETY: the result is what `bill` takes.
         unsafe { bill(obtain(total), total, HEADER) }
     }
-    malloc_at_once(size).map_or_else(|| in_any_case(size), NonNull::as_ptr)
+    malloc_at_once(size).map_or_else(|| slow_path(size), NonNull::as_ptr)
 }
 
 pub fn calloc(count: usize, size: usize) -> *mut c_void {
@@ -160,7 +161,7 @@ pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
 #[inline(always)]
 pub unsafe fn free(block: *mut c_void) {
     #[inline(never)]
-    unsafe fn in_any_case(block: *mut c_void) {
+    unsafe fn slow_path(block: *mut c_void) {
         // SAFETY: the header records where the allocation starts and how it was asked for.
         unsafe {
             let header = header_of(block);
@@ -172,7 +173,7 @@ pub unsafe fn free(block: *mut c_void) {
     // SAFETY: the block is live, and is given up once.
     unsafe {
         if !block.is_null() && free_at_once(block).is_none() {
-            in_any_case(block);
+            slow_path(block);
         }
     }
 }
@@ -185,11 +186,11 @@ pub unsafe fn free(block: *mut c_void) {
 unsafe fn free_at_once(block: *mut c_void) -> Option<()> {
     // SAFETY: the block is live.
     let Header { total, owner, offset } = unsafe { header_of(block) };
-    let tally = OwnTally::get().filter(|_| offset as usize == HEADER && total <= spares::SMALL)?;
-    let amount = tally.ready_for(owner)?;
+    let ThreadHeap { stats, spares } =
+        OwnHeap::get().filter(|_| offset as usize == HEADER && total <= spares::SMALL)?;
+    let amount = stats.ready_for(owner)?;
     // SAFETY: with that offset, the allocation starts at the header and was made with no flags.
-    unsafe { tally.spares.keep(block.byte_sub(HEADER), total) }
-        .then(|| tally.count(amount, -(total as isize), -1))
+    unsafe { spares.keep(block.byte_sub(HEADER), total) }.then(|| stats.count(amount, -(total as isize), -1))
 }
 
 /// Size 0 gives a live, empty block, as on skynet's own core.
@@ -280,65 +281,6 @@ unsafe impl GlobalAlloc for CoreHeap {
     }
 }
 
-thread_word! {
-    OwnTally: Option<&'static Tally>
-}
-
-/// This thread's tally, borrowed at first use and given back when the thread ends.
-#[inline(always)]
-pub fn thread_tally() -> Option<&'static Tally> {
-    OwnTally::get().or_else(borrow_tally)
-}
-
-#[cold]
-fn borrow_tally() -> Option<&'static Tally> {
-    // A pthread key, because registering a Rust thread-local's destructor calls `calloc`.
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    extern "C" fn give_back(_: *mut c_void) {
-        if let Some(tally) = OwnTally::get() {
-            trim();
-            OwnTally::set(None);
-            ledger::give_back(tally);
-        }
-    }
-    let key = (*KEY.get_or_init(|| {
-        let mut key = 0;
-        // SAFETY: the call only fills in the key, and does not allocate.
-        (unsafe { libc::pthread_key_create(&mut key, Some(give_back)) } == 0).then_some(key)
-    }))?;
-    let tally = ledger::borrow(new_tally);
-    // Set first: the next call may allocate.
-    OwnTally::set(Some(tally));
-    // SAFETY: the key is live; the value only has to be other than null.
-    unsafe { libc::pthread_setspecific(key, ptr::from_ref(tally).cast()) };
-    Some(tally)
-}
-
-/// From fresh pages, which stay untouched until they are used.
-fn new_tally() -> &'static Tally {
-    let layout = Layout::new::<Tally>();
-    // SAFETY: a tally is all atomics, for which zero is a value, and it is never freed.
-    let tally = unsafe {
-        je::mallocx(layout.size(), je::MALLOCX_ZERO | align_flags(layout.align())).cast::<Tally>().as_ref()
-    };
-    let tally = tally.unwrap_or_else(|| exhaustion::abort(layout.size()));
-    if options::must_see_every_call() {
-        tally.spares.disable();
-    }
-    tally
-}
-
-/// Gives up this thread's spares, if there are many.
-pub fn trim() {
-    OwnTally::get().inspect(|tally| tally.spares.trim(free_spare));
-}
-
-/// Only for the spares to call.
-fn free_spare(block: *mut c_void, size: usize) {
-    // SAFETY: a spare is a jemalloc allocation of that size class, and is no longer listed.
-    unsafe { je::sdallocx(block, size, 0) }
-}
-
 /// False if another `malloc` comes first, as when the library is opened with `dlopen`. Buffers
 /// would then be made by one allocator and freed by the other.
 pub fn serves_the_process() -> bool {
@@ -350,7 +292,7 @@ pub fn serves_the_process() -> bool {
         let (Ok(malloc), Ok(free)) = (process.get::<Malloc>("malloc"), process.get::<Free>("free")) else {
             return true;
         };
-        let blocks = || thread_tally().map(Tally::blocks);
+        let blocks = || thread_stats().map(ThreadStats::blocks);
         let before = blocks();
         let block = malloc(1);
         let counted = before.is_none() || blocks() != before;

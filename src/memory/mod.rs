@@ -16,8 +16,11 @@ pub mod ledger;
 #[cfg(feature = "jemalloc")]
 mod options;
 #[allow(unsafe_code)]
-#[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
+#[cfg(feature = "jemalloc")]
 mod spares;
+#[allow(unsafe_code)]
+#[cfg(feature = "jemalloc")]
+mod thread_heap;
 
 pub use block::Block;
 

@@ -2,10 +2,9 @@
 //! the worker that then allocates the next, and this takes a third of jemalloc's time, or less.
 
 use crate::base::machine::prefetch_line;
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 /// jemalloc's size classes are multiples of this, so sizes that round alike share a class.
 pub const STEP: usize = 16;
@@ -26,16 +25,15 @@ const KEPT_ASLEEP: usize = 16 << 10;
 /// As `kept`: nothing is kept, and there is never room.
 const DISABLED: usize = usize::MAX;
 
-/// Used by one thread at a time; the atomics only let it sit in that thread's shared tally. Sizes
-/// are at least `STEP`, because jemalloc has a smaller class.
+/// Sizes are at least `STEP`, because jemalloc has a smaller class.
 #[repr(C)]
 pub struct Spares {
     /// The size of all blocks, in steps.
-    kept: AtomicUsize,
+    kept: Cell<usize>,
     /// The size that last made room.
-    evicted: AtomicUsize,
+    evicted: Cell<usize>,
     /// Each block starts with the address of the next.
-    heads: [AtomicPtr<c_void>; LISTS],
+    heads: [Cell<*mut c_void>; LISTS],
 }
 
 /// The list for a size, and its blocks' size in steps.
@@ -62,11 +60,11 @@ fn sizes() -> impl Iterator<Item = usize> {
 impl Spares {
     /// Call while it is empty.
     pub fn disable(&self) {
-        self.kept.store(DISABLED, Relaxed);
+        self.kept.set(DISABLED);
     }
 
     #[inline(always)]
-    fn list(&self, size: usize) -> Option<(&AtomicPtr<c_void>, usize)> {
+    fn list(&self, size: usize) -> Option<(&Cell<*mut c_void>, usize)> {
         class_of(size).map(|(list, steps)| (&self.heads[list], steps))
     }
 
@@ -74,36 +72,45 @@ impl Spares {
     #[inline(always)]
     pub fn take(&self, size: usize) -> Option<NonNull<c_void>> {
         let (list, steps) = self.list(size)?;
-        let block = NonNull::new(list.load(Relaxed))?;
+        let block = NonNull::new(list.get())?;
         // SAFETY: `keep` owns the block, and wrote the link.
         let next = unsafe { block.cast::<*mut c_void>().read() };
         prefetch_line(next);
-        list.store(next, Relaxed);
-        self.kept.store(self.kept.load(Relaxed) - steps, Relaxed);
+        list.set(next);
+        self.kept.set(self.kept.get() - steps);
         Some(block)
     }
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.kept.load(Relaxed) >= KEPT_BYTES / STEP
+        self.kept.get() >= KEPT_BYTES / STEP
     }
 
-    /// If there is no room, passes a few blocks and their size to `free`, taking each size in turn.
+    /// If there is no room, frees a few blocks, taking each size in turn.
     /// Sizes that are no longer wanted would otherwise keep out the others while the thread is busy.
-    pub fn make_room(&self, mut free: impl FnMut(*mut c_void, usize)) {
-        while self.is_full() && self.kept.load(Relaxed) != DISABLED {
-            let size = next_size(self.evicted.load(Relaxed)).unwrap_or(STEP);
-            self.evicted.store(size, Relaxed);
-            std::iter::from_fn(|| self.take(size)).take(EVICTED).for_each(|block| free(block.as_ptr(), size));
+    pub fn make_room(&self) {
+        while self.is_full() && self.kept.get() != DISABLED {
+            let size = next_size(self.evicted.get()).unwrap_or(STEP);
+            self.evicted.set(size);
+            self.free(size, EVICTED);
         }
     }
 
-    /// Passes every block and its size to `free`, if there are many.
-    pub fn trim(&self, mut free: impl FnMut(*mut c_void, usize)) {
-        if (KEPT_ASLEEP / STEP + 1..DISABLED).contains(&self.kept.load(Relaxed)) {
-            for size in sizes() {
-                std::iter::from_fn(|| self.take(size)).for_each(|block| free(block.as_ptr(), size));
-            }
+    /// Frees every block, if there are many.
+    pub fn trim(&self) {
+        if (KEPT_ASLEEP / STEP + 1..DISABLED).contains(&self.kept.get()) {
+            self.clear();
+        }
+    }
+
+    pub fn clear(&self) {
+        sizes().for_each(|size| self.free(size, usize::MAX));
+    }
+
+    fn free(&self, size: usize, most: usize) {
+        for block in std::iter::from_fn(|| self.take(size)).take(most) {
+            // SAFETY: a spare is a jemalloc allocation of that size class, and is no longer listed.
+            unsafe { tikv_jemalloc_sys::sdallocx(block.as_ptr(), size, 0) }
         }
     }
 
@@ -117,29 +124,27 @@ impl Spares {
             return false;
         };
         // SAFETY: the block is ours now, aligned, and large enough for the link.
-        unsafe { block.cast::<*mut c_void>().write(list.load(Relaxed)) };
-        list.store(block, Relaxed);
-        self.kept.store(self.kept.load(Relaxed) + steps, Relaxed);
+        unsafe { block.cast::<*mut c_void>().write(list.get()) };
+        list.set(block);
+        self.kept.set(self.kept.get() + steps);
         true
     }
 }
 
-#[cfg(all(test, feature = "jemalloc"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn full_spares_make_room_a_little_at_a_time() {
-        let heads = std::array::from_fn(|_| AtomicPtr::default());
+        let heads = std::array::from_fn(|_| Cell::default());
         let spares = Spares { kept: 0.into(), evicted: 0.into(), heads };
-        let mut blocks = vec![[0usize; 8]; KEPT_BYTES / 64 + 1];
-        // SAFETY: the blocks are large enough, outlive the spares, and never reach jemalloc.
-        let mut keep = |index: usize| unsafe { spares.keep(blocks.as_mut_ptr().add(index).cast(), 64) };
-        assert!((0..KEPT_BYTES / 64).all(&mut keep) && !keep(KEPT_BYTES / 64));
-        let mut freed = 0;
-        (0..2).for_each(|_| spares.make_room(|_, size| freed += size));
-        assert_eq!(freed, EVICTED * 64);
-        assert!(keep(KEPT_BYTES / 64));
+        // SAFETY: each block is jemalloc's, of that size, and is not used again. One is leaked.
+        let keep = |_| unsafe { spares.keep(tikv_jemalloc_sys::malloc(64), 64) };
+        assert!((0..KEPT_BYTES / 64).all(keep) && !keep(0));
+        (0..2).for_each(|_| spares.make_room());
+        assert_eq!(spares.kept.get() * STEP, KEPT_BYTES - EVICTED * 64);
+        assert!(keep(0));
     }
 
     #[test]

@@ -72,6 +72,6 @@ pub fn serves_the_process() -> bool {
     true
 }
 
-pub fn thread_tally() -> Option<&'static super::ledger::Tally> {
+pub fn thread_stats() -> Option<&'static super::ledger::ThreadStats> {
     None
 }

@@ -1,27 +1,36 @@
-//! The one epoll instance, level-triggered, and the loop that acts on what it reports.
+//! The one epoll instance, level-triggered, and acting on what it reports.
+//!
+//! Protocol: one thread at a time collects events into a list, and only while that is empty. Any
+//! thread takes one from it and serves that socket under the socket's lock. An event may therefore be
+//! stale, or be collected again while it is served, which `Socket::on_ready` allows for.
 
 use super::table;
 use crate::base::os;
 use crate::base::text::{complain, join};
 use parking_lot::Mutex;
 use rustix::event::epoll::{self, EventData, EventFlags};
-use rustix::event::{EventfdFlags, Timespec, eventfd};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::{self, Errno};
+use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Events taken in one call. Guessed: about a millisecond of reads.
 const EVENTS: usize = 256;
 /// Socket ids are below these.
 const INTERRUPT: u64 = u64::MAX;
-const GUEST: u64 = u64::MAX - 1;
+const ALARM: u64 = u64::MAX - 1;
 
 struct Poller {
     epoll: OwnedFd,
     interrupt: OwnedFd,
-    ready: Mutex<Vec<(u64, EventFlags)>>,
+    ready: Mutex<VecDeque<(u64, EventFlags)>>,
 }
+
+/// Mirrors whether the list has any, so that looking writes nothing.
+static HAS_COLLECTED: AtomicBool = AtomicBool::new(false);
 
 static POLLER: LazyLock<Poller> = LazyLock::new(|| {
     let open = || -> io::Result<Poller> {
@@ -29,7 +38,7 @@ static POLLER: LazyLock<Poller> = LazyLock::new(|| {
         let interrupt = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
         // Edge-triggered, so each write wakes the poller and nobody has to read it.
         epoll::add(&epoll, &interrupt, EventData::new_u64(INTERRUPT), EventFlags::IN | EventFlags::ET)?;
-        let ready = Mutex::new(Vec::with_capacity(EVENTS));
+        let ready = Mutex::new(VecDeque::with_capacity(EVENTS));
         Ok(Poller { epoll, interrupt, ready })
     };
     open().unwrap_or_else(|error| {
@@ -53,9 +62,9 @@ pub fn open() {
     LazyLock::force(&POLLER);
 }
 
-/// Watches one descriptor that is not a socket. [`deliver`] says when it is readable.
-pub fn watch_guest(fd: BorrowedFd) -> io::Result<()> {
-    epoll::add(&POLLER.epoll, fd, EventData::new_u64(GUEST), EventFlags::IN)
+/// Watches one descriptor that is not a socket. [`deliver_next`] says when it is readable.
+pub fn watch_alarm(fd: BorrowedFd) -> io::Result<()> {
+    epoll::add(&POLLER.epoll, fd, EventData::new_u64(ALARM), EventFlags::IN)
 }
 
 /// Changes what is reported for a socket. `None` is not watched at all; an empty set still
@@ -75,32 +84,54 @@ pub(super) fn change(
     }
 }
 
-/// Collects what is ready, waiting for at most `timeout`, and says whether there is any.
-pub fn wait(timeout: Option<&Timespec>) -> bool {
+/// Everything, if the kernel cannot say.
+pub(super) fn ready_now(fd: impl AsFd) -> EventFlags {
+    let mut asked = [PollFd::new(&fd, PollFlags::IN | PollFlags::OUT)];
+    match poll(&mut asked, Some(&Timespec::default())).map(|_| asked[0].revents()) {
+        // The two kinds of flags have the same values.
+        Ok(flags) if !flags.contains(PollFlags::NVAL) => EventFlags::from_bits_truncate(flags.bits() as u32),
+        _ => EventFlags::all(),
+    }
+}
+
+/// Collects what is ready, waiting for at most `timeout`, unless some is left from before.
+pub fn collect(timeout: Option<&Timespec>) {
+    if has_collected() {
+        return;
+    }
     match epoll::wait(&POLLER.epoll, &mut [MaybeUninit::uninit(); EVENTS], timeout) {
-        Ok(([], _)) | Err(Errno::INTR) => false,
+        Ok(([], _)) | Err(Errno::INTR) => {}
         Ok((events, _)) => {
-            POLLER.ready.lock().extend(events.iter().map(|event| (event.data.u64(), event.flags)));
-            true
+            let events = events.iter().map(|event| (event.data.u64(), event.flags));
+            let mut ready = POLLER.ready.lock();
+            ready.extend(events.filter(|event| event.0 != INTERRUPT));
+            HAS_COLLECTED.store(!ready.is_empty(), Relaxed);
         }
         Err(error) => lost(error),
     }
 }
 
-/// Acts on what [`wait`] collected. True if the guest descriptor was among it.
-pub fn deliver() -> bool {
-    let mut guest = false;
-    for (token, flags) in POLLER.ready.lock().drain(..) {
-        match token {
-            INTERRUPT => {}
-            GUEST => guest = true,
-            id => drop(table::with(id as i32, |socket| socket.on_ready(flags))),
-        }
-    }
-    guest
+pub fn has_collected() -> bool {
+    HAS_COLLECTED.load(Relaxed)
 }
 
-/// Ends the current or the next [`wait`].
+/// Acts on one collected event. False if there is none.
+pub fn deliver_next(on_alarm: impl FnOnce()) -> bool {
+    let mut ready = POLLER.ready.lock();
+    let event = ready.pop_front();
+    if ready.is_empty() {
+        HAS_COLLECTED.store(false, Relaxed);
+    }
+    drop(ready);
+    match event {
+        None => return false,
+        Some((ALARM, _)) => on_alarm(),
+        Some((id, flags)) => drop(table::with(id as i32, |socket| socket.on_ready(flags))),
+    }
+    true
+}
+
+/// Ends the current or the next [`collect`].
 pub fn interrupt() {
     if let Err(error) = io::write(&POLLER.interrupt, &1u64.to_ne_bytes()) {
         lost(error);

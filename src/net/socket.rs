@@ -258,7 +258,16 @@ impl Socket {
         }
     }
 
+    /// An event may be stale or repeated. That is harmless unless it ends something, or the descriptor
+    /// may block; then the kernel is asked again.
+    fn confirm(&self, flags: EventFlags) -> EventFlags {
+        let matters = flags.intersects(EventFlags::HUP | EventFlags::ERR)
+            || matches!(self.role, Role::Bound | Role::Connecting { .. });
+        self.fd.as_ref().filter(|_| matters).map_or(flags, |fd| flags & poller::ready_now(fd))
+    }
+
     pub fn on_ready(&mut self, flags: EventFlags) {
+        let flags = self.confirm(flags);
         // What comes for a dead owner stays in the kernel, for whoever may start the socket.
         if flags.contains(EventFlags::IN) && self.is_connection() && !self.closing && !self.has_owner() {
             self.pause();
@@ -269,7 +278,7 @@ impl Socket {
         }
         match self.role {
             // The event may be from before a change of state.
-            _ if self.watched.is_none() => return,
+            _ if self.watched.is_none() || flags.is_empty() => return,
             Role::Connecting { .. } => self.finish_connecting(),
             Role::Listener { .. } => self.accept_connections(flags),
             Role::Udp { .. } => self.serve_datagrams(flags),

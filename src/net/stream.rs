@@ -82,7 +82,8 @@ impl Socket {
             if !self.closing {
                 self.tell_data(SKYNET_SOCKET_TYPE_DATA, len, data);
             }
-            if len < size {
+            // Its flags are shared with other processes, so a second read might block.
+            if len < size || bound {
                 // Skynet goes by the last read alone, so it splits every packet of a steady size.
                 if total * 2 < size {
                     self.read_size = (size / 2).max(SMALLEST_READ);

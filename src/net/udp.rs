@@ -8,14 +8,14 @@ use crate::base::text::join;
 use crate::memory::Block;
 use crate::service::log;
 use crate::service::socket_event::*;
-use rustix::buffer::spare_capacity;
 use rustix::event::epoll::EventFlags;
 use rustix::io::Errno;
 use rustix::net::{self, RecvFlags, SendFlags};
+use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 
-/// The largest datagram, and room for its packed address.
-const BUFFER: usize = 65_535 + 19;
+/// No datagram is larger.
+const LARGEST: usize = 65_535;
 /// Datagrams moved in each direction for one readiness event, so that a flood cannot hold up the
 /// other sockets. Guessed: a few hundred microseconds.
 const DATAGRAMS_PER_EVENT: usize = 64;
@@ -31,20 +31,22 @@ impl Socket {
     }
 
     fn receive_datagrams(&mut self) {
-        // Only the poller comes here.
-        static BUFFERED: parking_lot::Mutex<Vec<u8>> = parking_lot::Mutex::new(Vec::new());
-        let mut buffer = BUFFERED.lock();
+        let mut buffer = [MaybeUninit::uninit(); LARGEST];
+        let mut sender_bytes = Vec::new();
         for _ in 0..DATAGRAMS_PER_EVENT {
             if !self.wants_data() {
                 return;
             }
-            buffer.clear();
-            buffer.reserve(BUFFER);
-            match net::recvfrom(self.fd(), spare_capacity(&mut buffer), RecvFlags::empty()) {
-                Ok((len, _, sender)) => {
+            match net::recvfrom(self.fd(), &mut buffer, RecvFlags::empty()) {
+                Ok(((data, _), _, sender)) => {
                     if let Some(sender) = sender.and_then(|sender| sender.try_into().ok()) {
-                        address::pack(sender, &mut buffer);
-                        self.tell_data(SKYNET_SOCKET_TYPE_UDP, len, Block::copy_of(&buffer));
+                        sender_bytes.clear();
+                        address::pack(sender, &mut sender_bytes);
+                        self.tell_data(
+                            SKYNET_SOCKET_TYPE_UDP,
+                            data.len(),
+                            Block::joined([data, &sender_bytes]),
+                        );
                     }
                 }
                 Err(Errno::AGAIN | Errno::INTR) => return,

@@ -213,9 +213,6 @@ fn stat(context: &Context, figure: &CStr) -> Answer {
     let seconds = |nanoseconds: u64| {
         Some(context.format_result(format_args!("{:.6}", nanoseconds as f64 / SECOND as f64)))
     };
-    if matches!(figure.to_bytes(), b"cpu" | b"time") {
-        context.watch_cpu();
-    }
     match (figure.to_bytes(), dispatch::is_profiling()) {
         (b"mqlen", _) => number(context, context.waiting_messages()),
         (b"message", _) => number(context, context.dispatched_messages()),

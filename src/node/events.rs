@@ -6,24 +6,33 @@ use crate::sched::Events;
 use crate::timer;
 use rustix::event::Timespec;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
 pub struct SocketsAndTimers;
 
 static STOP_POLLING: AtomicBool = AtomicBool::new(false);
 
 impl Events for SocketsAndTimers {
-    fn wait(&self, block: bool) -> bool {
-        poller::wait((!block).then_some(&Timespec::default()))
+    fn collect(&self, timeout: Option<Duration>) {
+        poller::collect(timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref());
     }
 
-    fn deliver(&self) {
+    fn has_collected(&self) -> bool {
+        poller::has_collected()
+    }
+
+    fn deliver_next(&self) -> bool {
+        if !poller::has_collected() {
+            return false;
+        }
         // Socket data is not billed to whichever service this thread ran last.
         let previous = CurrentHandle::get();
         CurrentHandle::set(SOCKET_THREAD);
-        if poller::deliver() {
-            timer::expire();
-        }
+        // The alarm may be far down the list, or not yet on it.
+        let delivered =
+            (timer::is_due() && timer::try_expire()) || poller::deliver_next(|| _ = timer::try_expire());
         CurrentHandle::set(previous);
+        delivered
     }
 
     fn interrupt(&self) {
@@ -33,16 +42,15 @@ impl Events for SocketsAndTimers {
 
 /// One round for a program that has its own socket thread. False once told to stop.
 pub fn poll_sockets() -> bool {
-    if !STOP_POLLING.load(SeqCst) && SocketsAndTimers.wait(true) {
-        SocketsAndTimers.deliver();
+    if !STOP_POLLING.load(SeqCst) {
+        poll(None);
     }
     !STOP_POLLING.swap(false, SeqCst)
 }
 
-pub(super) fn poll_once() {
-    if SocketsAndTimers.wait(false) {
-        SocketsAndTimers.deliver();
-    }
+pub(super) fn poll(timeout: Option<Duration>) {
+    SocketsAndTimers.collect(timeout);
+    while SocketsAndTimers.deliver_next() {}
 }
 
 pub fn stop_polling() {

@@ -7,6 +7,7 @@ use crate::net::unsent::{Bytes, Left, STALLED, Unsent};
 use crate::service::bookmark::Bookmark;
 use crate::service::{loan, log, registry, stop};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 /// How long an ending waits for a logger, or a disk, that takes nothing. A graceful stop waits on.
 const PATIENCE: u64 = SECOND;
@@ -53,7 +54,7 @@ pub fn sockets(poll: bool) {
     let mut unsent = Unsent::now();
     wait_for_progress(DATA_OVERTIME, || {
         if poll {
-            events::poll_once();
+            events::poll(Some(Duration::ZERO));
         }
         let left = unsent.left();
         let Bytes { queued, in_kernel } = if is_graceful { left.for_live_peers } else { left.all };

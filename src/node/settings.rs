@@ -43,6 +43,8 @@ pub struct Basics<'a> {
 #[derive(Clone, Copy)]
 pub struct Extras {
     pub sockets: Limits,
+    /// `None` follows the machine.
+    pub processors: Option<u32>,
     pub stop_timeout: Duration,
     pub stall_threshold: Duration,
     pub fast_forward: bool,
@@ -79,7 +81,9 @@ impl Extras {
             let limit = env::get(key).map_or(Ok(SOCKET_LIMIT), |text| whole_number(key, text, SOCKET_LIMITS));
             limit.map(|limit| limit as usize * MEBIBYTE)
         };
+        let processors = env::get("processors").map(|text| whole_number("processors", text, THREADS));
         Ok(Self {
+            processors: processors.transpose()?.map(|count| count as u32),
             sockets: Limits {
                 unread: socket_limit("socket_receive_limit")?,
                 unsent: socket_limit("socket_send_limit")?,

@@ -1,7 +1,9 @@
 //! Reports a worker that stays in one message: which service, which message, for how long, and
-//! whether it is computing or blocked.
+//! whether it is computing or blocked. Skynet's endless-loop warning comes from here too.
 
 use crate::base::text::join;
+use crate::sched::{self, Cause};
+use crate::service::dispatch::SCHEDULER;
 use crate::service::kind::Kind;
 use crate::service::log;
 use crate::service::monitor::{Activity, Monitor};
@@ -13,6 +15,9 @@ use std::time::Duration;
 /// usual node, and then about a thousand lines an hour.
 const BURST: u32 = 16;
 const REPORT_INTERVAL: Duration = Duration::from_secs(5);
+
+/// How often skynet warns of an endless loop.
+const ENDLESS_WARNING: Duration = Duration::from_secs(5);
 
 /// The callbacks that have been running since an earlier look, and whether each is a stall.
 static RUNNING: Mutex<Vec<(Stall, bool)>> = Mutex::new(Vec::new());
@@ -35,12 +40,11 @@ pub struct Stall {
     pub state: &'static str,
 }
 
-/// A message that one worker has been seen in.
+/// What is known of the message that one worker is in.
+#[derive(Default)]
 struct Sighting {
-    activity: Activity,
-    lasted: Duration,
+    stall: Option<sched::Stall>,
     /// At the last look.
-    cpu: u64,
     runnable: bool,
     /// How the report named the service, once there has been one.
     reported: Option<Vec<u8>>,
@@ -48,7 +52,7 @@ struct Sighting {
 
 pub struct Stalls {
     threshold: Duration,
-    workers: Vec<(&'static Monitor, Option<Sighting>)>,
+    workers: Vec<(&'static Monitor, Sighting)>,
     limiter: Limiter,
 }
 
@@ -85,68 +89,66 @@ impl Stalls {
     pub fn new(monitors: &'static [Monitor], threshold: Duration) -> Self {
         let limiter =
             Limiter { credit: REPORT_INTERVAL * BURST, unreported: 0, since_summary: Duration::ZERO };
-        Self { threshold, workers: monitors.iter().map(|monitor| (monitor, None)).collect(), limiter }
+        Self {
+            threshold,
+            workers: monitors.iter().map(|monitor| (monitor, Sighting::default())).collect(),
+            limiter,
+        }
     }
 
     /// `passed` is the time since the last look. True if every worker has stalled.
     pub fn look(&mut self, passed: Duration) -> bool {
         self.limiter.refill(passed);
-        let running: Vec<_> = (self.workers.iter_mut())
-            .filter_map(|(monitor, seen)| follow(monitor, seen, passed, self.threshold, &mut self.limiter))
-            .map(|stall| (stall, stall.lasted >= self.threshold))
+        let threshold = self.threshold;
+        let running: Vec<_> = (0..self.workers.len())
+            .filter_map(|index| self.follow(index, passed))
+            .map(|stall| (stall, stall.lasted >= threshold))
             .collect();
         let all = running.iter().filter(|running| running.1).count() == self.workers.len();
         *RUNNING.lock() = running;
         all
     }
-}
 
-fn follow(
-    monitor: &Monitor,
-    sighting: &mut Option<Sighting>,
-    passed: Duration,
-    threshold: Duration,
-    limiter: &mut Limiter,
-) -> Option<Stall> {
-    let activity = monitor.activity();
-    let moved_on = |seen: &mut Sighting| activity.is_none_or(|now| now.version != seen.activity.version);
-    match sighting.take_if(moved_on) {
-        Some(Sighting { reported: Some(service), lasted, .. }) => {
-            log::line(0, join!("stall ended: ", service, " went on after ", seconds(lasted + passed)));
+    fn follow(&mut self, index: usize, passed: Duration) -> Option<Stall> {
+        let (threshold, limiter, (monitor, seen)) =
+            (self.threshold, &mut self.limiter, &mut self.workers[index]);
+        if let Some(ended) =
+            sched::Stall::follow(&mut seen.stall, &SCHEDULER, index, passed.as_nanos() as u64)
+        {
+            let lasted = Duration::from_nanos(ended.lasted);
+            match std::mem::take(&mut seen.reported) {
+                Some(service) => {
+                    log::line(0, join!("stall ended: ", service, " went on after ", seconds(lasted + passed)))
+                }
+                None => limiter.unreported += u64::from(lasted >= threshold),
+            }
+            seen.runnable = false;
         }
-        Some(ended) if ended.lasted >= threshold => limiter.unreported += 1,
-        _ => {}
+        let (activity, stall) = (monitor.activity()?, seen.stall.as_mut().filter(|stall| stall.lasted > 0)?);
+        let lasted = Duration::from_nanos(stall.lasted);
+        if lasted >= threshold && lasted - passed < threshold {
+            COUNT.fetch_add(1, Relaxed);
+        }
+        if lasted.as_nanos() % ENDLESS_WARNING.as_nanos() < passed.as_nanos() {
+            monitor.warn_of_endless_loop();
+        }
+        let Cause { runnable, computed } = stall.diagnose();
+        let was_runnable = std::mem::replace(&mut seen.runnable, runnable);
+        // On a crowded machine a computation may get no time at all between two looks.
+        let computing = Duration::from_nanos(computed) > passed / 4 || (runnable && was_runnable);
+        let state = if computing { "computing" } else { "blocked" };
+        let Activity { context, source, session, kind, .. } = activity;
+        if lasted >= threshold && seen.reported.is_none() && limiter.allows() {
+            let service = context.describe();
+            let message = format!("a message from :{source:08x} (type {kind}, session {session})");
+            let inner = monitor
+                .entered
+                .load()
+                .map(|inner| join!(", inside the _init or _release of ", inner.describe()));
+            let stall = format!(" has been in {message} for {}, {state}", seconds(lasted));
+            log::line(0, join!("stall: ", service, stall, inner.unwrap_or_default()));
+            seen.reported = Some(service);
+        }
+        Some(Stall { handle: context.handle(), kind: context.kind(), lasted, state })
     }
-    let (activity, probe) = (activity?, monitor.probe.get()?);
-    let Some(seen) = sighting else {
-        *sighting = Some(Sighting {
-            activity,
-            lasted: Duration::ZERO,
-            cpu: probe.cpu(),
-            runnable: false,
-            reported: None,
-        });
-        return None;
-    };
-    if seen.lasted < threshold && seen.lasted + passed >= threshold {
-        COUNT.fetch_add(1, Relaxed);
-    }
-    seen.lasted += passed;
-    let (cpu, runnable) = (probe.cpu(), probe.is_runnable());
-    let computed = Duration::from_nanos(cpu.saturating_sub(std::mem::replace(&mut seen.cpu, cpu)));
-    let was_runnable = std::mem::replace(&mut seen.runnable, runnable);
-    // On a crowded machine a computation may get no time at all between two looks.
-    let computing = computed > passed / 4 || (runnable && was_runnable);
-    let state = if computing { "computing" } else { "blocked" };
-    let Activity { context, source, session, kind, .. } = activity;
-    if seen.lasted >= threshold && seen.reported.is_none() && limiter.allows() {
-        let service = context.describe();
-        let message = format!("a message from :{source:08x} (type {kind}, session {session})");
-        let inner =
-            monitor.entered.load().map(|inner| join!(", inside the _init or _release of ", inner.describe()));
-        let stall = format!(" has been in {message} for {}, {state}", seconds(seen.lasted));
-        log::line(0, join!("stall: ", service, stall, inner.unwrap_or_default()));
-        seen.reported = Some(service);
-    }
-    Some(Stall { handle: context.handle(), kind: context.kind(), lasted: seen.lasted, state })
 }

@@ -5,7 +5,9 @@ use super::settings::Extras;
 use super::stalls::Stalls;
 use super::{ending, flush};
 use crate::base::clock::{self, MILLISECOND, SECOND};
+use crate::base::processors;
 use crate::memory::{CurrentHandle, MONITOR_THREAD};
+use crate::service::dispatch::SCHEDULER;
 use crate::service::message::PTYPE_SYSTEM;
 use crate::service::monitor::Monitor;
 use crate::service::{Message, log, send};
@@ -15,8 +17,8 @@ use rustix::io::{self, Errno};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-/// As in skynet.
-const ENDLESS_CHECK: u64 = 5 * SECOND;
+/// How often the affinity mask and the quota are read. As in Go.
+const PROCESSORS_CHECK: u64 = SECOND;
 /// A stall is timed to a tenth of what is allowed, within these bounds.
 const SHORTEST_TICK: u64 = 5 * MILLISECOND;
 const LONGEST_TICK: u64 = 500 * MILLISECOND;
@@ -44,9 +46,9 @@ pub fn supervise(signal_pipe: OwnedFd, monitors: &'static [Monitor], extras: &Ex
         // If we overslept, the whole process was stopped, and that time is nobody's stall.
         let passed = (now - std::mem::replace(&mut looked_at, now)).min(2 * tick);
         unchecked += passed;
-        if unchecked >= ENDLESS_CHECK {
+        if unchecked >= PROCESSORS_CHECK && extras.processors.is_none() {
             unchecked = 0;
-            monitors.iter().for_each(Monitor::check);
+            SCHEDULER.set_processors(processors::count());
         }
         if stalls.look(Duration::from_nanos(passed)) {
             flush::help_logger();

@@ -55,20 +55,10 @@ pub struct Turn<M> {
     pub overload: Option<usize>,
 }
 
-/// A mailbox, locked, whose turn is more than one plain message.
-pub struct Claim<'a, M>(Guard<'a, Inner<M>>);
-
-impl<M> Claim<'_, M> {
-    #[inline(always)]
-    pub fn begin_turn(mut self) -> Option<Turn<M>> {
-        self.0.take()
-    }
-}
-
 /// What the caller must do next.
 #[must_use]
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum After {
+pub enum Action {
     Nothing,
     Schedule,
     CleanUp,
@@ -89,40 +79,40 @@ impl<M> Default for Mailbox<M> {
 
 impl<M> Inner<M> {
     #[inline(always)]
-    fn wake(&mut self) -> After {
+    fn wake(&mut self) -> Action {
         if self.state == State::Idle {
             self.state = State::Queued;
-            After::Schedule
+            Action::Schedule
         } else {
-            After::Nothing
+            Action::Nothing
         }
     }
 
     #[inline(always)]
-    fn unclaim(&mut self) -> After {
+    fn unclaim(&mut self) -> Action {
         if self.bars != 0 {
             cold_path();
             if self.address != 0 {
                 self.state = State::Barred;
-                return After::Nothing;
+                return Action::Nothing;
             }
         } else if !self.messages.is_empty() {
             self.state = State::Queued;
-            return After::Schedule;
+            return Action::Schedule;
         }
         (self.state, self.overload_doublings) = (State::Idle, 0);
-        if self.bars != 0 { self.after_letting_go() } else { After::Nothing }
+        if self.bars != 0 { self.after_letting_go() } else { Action::Nothing }
     }
 
-    fn end_loan(&mut self) -> After {
+    fn end_loan(&mut self) -> Action {
         if self.state != State::Lent {
-            return After::Nothing;
+            return Action::Nothing;
         }
         self.state = State::Idle;
         self.after_letting_go()
     }
 
-    fn release(&mut self) -> After {
+    fn release(&mut self) -> Action {
         self.holds -= 1;
         self.after_letting_go()
     }
@@ -133,8 +123,8 @@ impl<M> Inner<M> {
     }
 
     #[inline(always)]
-    fn after_letting_go(&self) -> After {
-        if self.is_alive() { After::Nothing } else { After::CleanUp }
+    fn after_letting_go(&self) -> Action {
+        if self.is_alive() { Action::Nothing } else { Action::CleanUp }
     }
 
     /// Begins a turn if the mailbox is `Queued` and open, and has something to read.
@@ -173,7 +163,7 @@ impl<M> Mailbox<M> {
     }
 
     /// Refuses further messages. `None` if `address` is not the current one.
-    pub fn close(&self, address: u32) -> Option<After> {
+    pub fn close(&self, address: u32) -> Option<Action> {
         let mut inner = self.lock_at(address)?;
         inner.address = 0;
         inner.bars = 1;
@@ -187,13 +177,13 @@ impl<M> Mailbox<M> {
     }
 
     #[inline(always)]
-    pub fn push(&self, address: u32, message: M) -> Result<After, M> {
+    pub fn push(&self, address: u32, message: M) -> Result<Action, M> {
         self.push_with(address, message, || {})
     }
 
     /// `accepted` runs before anyone can take the message.
     #[inline(always)]
-    pub fn push_with(&self, address: u32, message: M, accepted: impl FnOnce()) -> Result<After, M> {
+    pub fn push_with(&self, address: u32, message: M, accepted: impl FnOnce()) -> Result<Action, M> {
         let Some(mut inner) = self.lock_at(address) else {
             return Err(message);
         };
@@ -203,7 +193,7 @@ impl<M> Mailbox<M> {
     }
 
     #[inline(always)]
-    pub fn push_all<I: Iterator<Item = M>>(&self, address: u32, messages: I) -> Result<After, I> {
+    pub fn push_all<I: Iterator<Item = M>>(&self, address: u32, messages: I) -> Result<Action, I> {
         let Some(mut inner) = self.lock_at(address) else {
             return Err(messages);
         };
@@ -212,7 +202,7 @@ impl<M> Mailbox<M> {
     }
 
     /// Pushes through a reference that the caller holds, open or not.
-    pub fn push_held(&self, message: M) -> After {
+    pub fn push_held(&self, message: M) -> Action {
         let mut inner = self.0.lock();
         inner.messages.push(message);
         inner.wake()
@@ -223,23 +213,9 @@ impl<M> Mailbox<M> {
         self.0.lock().take()
     }
 
-    /// Begins a turn if exactly one message is waiting, and `is_plain` holds for it.
-    #[inline(always)]
-    pub fn begin_single_turn(&self, is_plain: impl FnOnce(&M) -> bool) -> Result<M, Claim<'_, M>> {
-        let mut inner = self.0.lock();
-        if inner.state == State::Queued
-            && inner.address != 0
-            && let Some(message) = inner.messages.take_only_if(is_plain)
-        {
-            inner.state = State::Running;
-            return Ok(message);
-        }
-        Err(Claim(inner))
-    }
-
     /// `unread` goes back in front of what arrived meanwhile.
     #[inline(always)]
-    pub fn end_turn(&self, unread: Chain<M>) -> After {
+    pub fn end_turn(&self, unread: Chain<M>) -> Action {
         let mut inner = self.0.lock();
         if !unread.is_empty() {
             inner.messages.prepend(unread);
@@ -254,12 +230,12 @@ impl<M> Mailbox<M> {
     }
 
     /// Call once for each bar. It never asks for a clean-up.
-    pub fn lift_bar(&self, address: u32) -> After {
+    pub fn lift_bar(&self, address: u32) -> Action {
         let Some(mut inner) = self.lock_at(address) else {
-            return After::Nothing;
+            return Action::Nothing;
         };
         inner.bars = inner.bars.saturating_sub(1);
-        if inner.state == State::Barred { inner.unclaim() } else { After::Nothing }
+        if inner.state == State::Barred { inner.unclaim() } else { Action::Nothing }
     }
 
     /// Takes a reference, if `address` is the current one.
@@ -274,7 +250,7 @@ impl<M> Mailbox<M> {
     }
 
     /// `None` if no reference is out: only closing may drop the hold of the open address.
-    pub fn release(&self) -> Option<After> {
+    pub fn release(&self) -> Option<Action> {
         let mut inner = self.0.lock();
         (inner.holds > u32::from(inner.address != 0)).then(|| inner.release())
     }
@@ -318,29 +294,29 @@ impl<M> Mailbox<M> {
     }
 
     /// Ends a loan, if there is one, and begins a turn if it can.
-    pub fn begin_lent_turn(&self) -> Result<Turn<M>, After> {
+    pub fn begin_lent_turn(&self) -> Result<Turn<M>, Action> {
         let mut inner = self.0.lock();
-        if inner.end_loan() == After::CleanUp {
-            return Err(After::CleanUp);
+        if inner.end_loan() == Action::CleanUp {
+            return Err(Action::CleanUp);
         }
         // Nobody is told to schedule it, since the turn is taken here.
         let _ = inner.wake();
-        inner.take().ok_or(After::Nothing)
+        inner.take().ok_or(Action::Nothing)
     }
 
     /// Takes one message. Finding none ends a loan.
-    pub fn pop(&self) -> Result<M, After> {
+    pub fn pop(&self) -> Result<M, Action> {
         let mut inner = self.0.lock();
         inner.messages.pop().ok_or_else(|| match inner.state {
             State::Lent => inner.unclaim(),
-            _ => After::Nothing,
+            _ => Action::Nothing,
         })
     }
 
     /// Ends a loan, if there is one, and asks for a turn even with nothing waiting.
-    pub fn give_back(&self) -> After {
+    pub fn give_back(&self) -> Action {
         let mut inner = self.0.lock();
-        if inner.end_loan() == After::CleanUp { After::CleanUp } else { inner.wake() }
+        if inner.end_loan() == Action::CleanUp { Action::CleanUp } else { inner.wake() }
     }
 
     /// Keeps any further turn from starting, for good. False while one is running.
@@ -358,7 +334,7 @@ impl<M> Mailbox<M> {
     }
 
     /// Asks for a turn, unless the mailbox is lent or has one coming.
-    pub fn wake(&self) -> After {
+    pub fn wake(&self) -> Action {
         self.0.lock().wake()
     }
 
@@ -377,20 +353,20 @@ mod tests {
     fn started() -> Mailbox<usize> {
         let mailbox = Mailbox::default();
         mailbox.open(7);
-        assert_eq!(mailbox.end_turn(Chain::default()), After::Nothing);
+        assert_eq!(mailbox.end_turn(Chain::default()), Action::Nothing);
         mailbox
     }
 
     #[test]
     fn unread_messages_keep_their_place() {
         let mailbox = started();
-        assert_eq!(mailbox.push(7, 0), Ok(After::Schedule));
-        assert_eq!(mailbox.push(7, 1), Ok(After::Nothing));
+        assert_eq!(mailbox.push(7, 0), Ok(Action::Schedule));
+        assert_eq!(mailbox.push(7, 1), Ok(Action::Nothing));
         let turn = mailbox.begin_turn().unwrap();
         assert!(mailbox.begin_turn().is_none());
         assert_eq!(turn.first, 0);
-        assert_eq!(mailbox.push(7, 2), Ok(After::Nothing));
-        assert_eq!(mailbox.end_turn(turn.rest), After::Schedule);
+        assert_eq!(mailbox.push(7, 2), Ok(Action::Nothing));
+        assert_eq!(mailbox.end_turn(turn.rest), Action::Schedule);
         let mut turn = mailbox.begin_turn().unwrap();
         assert_eq!((turn.first, turn.rest.pop()), (1, Some(2)));
     }
@@ -400,9 +376,9 @@ mod tests {
         let mailbox = Mailbox::default();
         mailbox.open(7);
         assert!(mailbox.bar(7) && mailbox.bar(7));
-        assert_eq!(mailbox.end_turn(Chain::default()), After::Nothing);
-        assert_eq!(mailbox.push(7, 0), Ok(After::Nothing));
-        assert_eq!([mailbox.lift_bar(7), mailbox.lift_bar(7)], [After::Nothing, After::Schedule]);
+        assert_eq!(mailbox.end_turn(Chain::default()), Action::Nothing);
+        assert_eq!(mailbox.push(7, 0), Ok(Action::Nothing));
+        assert_eq!([mailbox.lift_bar(7), mailbox.lift_bar(7)], [Action::Nothing, Action::Schedule]);
         assert!(!mailbox.bar(7));
     }
 

@@ -5,6 +5,7 @@
 //! settlement, less the short laps in between.
 
 use crate::base::clock::{self, CheapClock, MICROSECOND, MILLISECOND};
+use crate::base::os;
 use std::cell::Cell;
 
 /// A settlement costs 0.3 to 1 µs (measured), a few percent of this. A sleep or a preemption takes longer.
@@ -14,12 +15,17 @@ const MOST_UNSETTLED: u64 = MILLISECOND;
 /// With an exact CPU clock a lap gains no more than its length and a system call. Beyond this the
 /// clock goes in ticks, as gVisor's does every 10 ms.
 const TICKING: u64 = 100 * MICROSECOND;
+/// A callback that has computed for this long holds its worker up, like one that blocks. Guessed.
+pub const LONG_COMPUTATION: u64 = MILLISECOND;
 
 pub struct Meter {
     clock: CheapClock,
     lap_start: Cell<u64>,
     settled_at: Cell<u64>,
     settled_cpu: Cell<u64>,
+    times_blocked: Cell<i64>,
+    /// The start of the last lap that slept or computed for long.
+    blocked_at: Cell<u64>,
 }
 
 impl Meter {
@@ -31,6 +37,8 @@ impl Meter {
             lap_start: Cell::new(now),
             settled_at: Cell::new(now),
             settled_cpu: Cell::new(clock::thread_cpu()),
+            times_blocked: Cell::new(0),
+            blocked_at: Cell::new(0),
         }
     }
 
@@ -64,6 +72,14 @@ impl Meter {
         let cpu = clock::thread_cpu();
         let spent = self.spent(start, wall, cpu);
         self.settled_cpu.set(cpu);
+        // Being preempted looks the same on the clocks.
+        let slept = || {
+            let times = os::times_blocked();
+            self.times_blocked.replace(times) != times
+        };
+        if spent >= LONG_COMPUTATION || (wall.saturating_sub(spent) >= LONG_LAP && slept()) {
+            self.blocked_at.set(start);
+        }
         // The system call is nobody's time, and the kernel likes to preempt on its way out.
         self.lap_start.set(self.now());
         self.settled_at.set(self.lap_start.get());
@@ -81,6 +97,10 @@ impl Meter {
             return (u128::from(gained) * u128::from(wall) / u128::from(elapsed)) as u64;
         }
         gained.saturating_sub(short_laps).min(wall)
+    }
+
+    pub fn has_blocked_since(&self, time: u64) -> bool {
+        self.blocked_at.get().wrapping_sub(time) < self.lap_start().wrapping_sub(time)
     }
 
     /// Processor time of the lap so far.

@@ -1,41 +1,29 @@
 //! Mailboxes, and the workers that run them. Nothing here knows what a service is.
 //!
 //! A task that a worker makes runnable stays with that worker, which is the fast case: no wake-up
-//! and no cache line changes hands. Three things move it elsewhere:
-//! - the worker *offers* its queue to others when it expects the task to wait (`worker`, `habit`),
-//!   unless its tasks are too cheap to gain from that (`huddle`);
-//! - the watcher takes the queue from a worker that stands still in one callback (`watcher`);
-//! - a busy worker with a short queue evens it out with a long one.
-//!
-//! Only as many workers are awake as there are processors, plus one for each that is held up in a
-//! callback (`idle`), and fewer if cheap work goes faster that way (`governor`). An idle worker waits for sockets and timers, and runs what they wake.
+//! and no cache line changes hands. `docs/architecture.md` says when it moves, and maps these files.
 
-mod account;
-#[cfg(not(loom))]
-mod governor;
+mod catch_up;
 mod habit;
-mod huddle;
 mod idle;
 mod mailbox;
+#[cfg_attr(loom, path = "models/meter.rs")]
 mod meter;
 #[cfg(all(test, loom))]
 mod models;
 mod run_queue;
-#[cfg(not(loom))]
 mod scheduler;
-mod stretch;
+mod stall;
+mod steal_backoff;
 #[cfg(not(loom))]
 mod watcher;
-#[cfg(not(loom))]
 mod worker;
 
-pub use account::Account;
 pub use habit::Habit;
-pub use mailbox::{After, Claim, Mailbox, Turn};
+pub use mailbox::{Action, Mailbox, Turn};
 pub use meter::Meter;
+pub use scheduler::{Events, Outcome, Scheduler, Task};
+pub use stall::{Cause, Stall};
 #[cfg(not(loom))]
-pub use {
-    scheduler::{Events, Scheduler, Task},
-    watcher::watch,
-    worker::Worker,
-};
+pub use watcher::watch;
+pub use worker::Worker;

@@ -1,145 +1,198 @@
-//! Runnable tasks: a run-next slot in front of a first-in, first-out queue.
+//! Runnable tasks: those woken in the running slice, and behind them the backlog. Both are first
+//! in, first out, but the first task that a turn wakes goes next, from a slot that needs no lock.
 //!
 //! Protocol: only the owning worker fills the slot, and only when it is empty. A thief empties it
 //! with a compare-and-swap, so it removes only the task that it got. The owner uses plain loads and
 //! stores, so both may get the same task; its mailbox then lets one of them run it. No task is
-//! lost. The queue is under a lock; `len` mirrors its length so that others can look without
-//! writing.
+//! lost. The lists are under a lock, and their lengths are mirrored so that others can look without
+//! writing. Tasks move between two queues under both locks, taken in order of rank.
 
 use crate::base::atomic_ref::AtomicRef;
 use crate::base::machine::prefetch;
 use crate::base::spin::SpinLock;
-use crate::base::sync::atomic::{AtomicUsize, Ordering};
+use crate::base::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::base::sync::const_unless_loom;
 use std::collections::VecDeque;
 
-/// An emptied queue keeps room for this many tasks (32 KiB) and frees more. Guessed.
+/// An emptied list keeps room for this many tasks (32 KiB) and frees more. Guessed.
 const KEPT_CAPACITY: usize = 4096;
+
+struct Lists<T: 'static> {
+    woken: VecDeque<&'static T>,
+    backlog: VecDeque<&'static T>,
+}
 
 pub struct RunQueue<T: Sync + 'static> {
     next: AtomicRef<T>,
-    len: AtomicUsize,
-    tasks: SpinLock<VecDeque<&'static T>>,
+    /// Of both lists.
+    len: AtomicU32,
+    woken_len: AtomicU32,
+    lists: SpinLock<Lists<T>>,
+    rank: usize,
 }
 
 impl<T: Sync> RunQueue<T> {
     const_unless_loom! {
-        pub fn new() -> Self {
+        /// Queues that exchange tasks differ in `rank`.
+        pub fn new(rank: usize) -> Self {
             Self {
                 next: AtomicRef::empty(),
-                len: AtomicUsize::new(0),
-                tasks: SpinLock::new(VecDeque::new()),
+                len: AtomicU32::new(0),
+                woken_len: AtomicU32::new(0),
+                lists: SpinLock::new(Lists { woken: VecDeque::new(), backlog: VecDeque::new() }),
+                rank,
             }
         }
     }
 
     #[inline(always)]
-    fn edit<R>(&self, change: impl FnOnce(&mut VecDeque<&'static T>) -> R) -> R {
-        let mut tasks = self.tasks.lock();
-        let result = change(&mut tasks);
-        self.len.store(tasks.len(), Ordering::Relaxed);
+    fn edit<R>(&self, change: impl FnOnce(&mut Lists<T>) -> R) -> R {
+        let mut lists = self.lists.lock();
+        let result = change(&mut lists);
+        self.len.store((lists.woken.len() + lists.backlog.len()) as u32, Relaxed);
+        self.woken_len.store(lists.woken.len() as u32, Relaxed);
         result
     }
 
-    /// Tasks in the queue, leaving out the slot.
+    fn edit_with<R>(&self, other: &Self, change: impl FnOnce(&mut Lists<T>, &mut Lists<T>) -> R) -> R {
+        if self.rank < other.rank {
+            self.edit(|ours| other.edit(|theirs| change(ours, theirs)))
+        } else {
+            other.edit(|theirs| self.edit(|ours| change(ours, theirs)))
+        }
+    }
+
+    /// Leaves out the slot.
     #[inline(always)]
-    pub fn backlog(&self) -> usize {
-        self.len.load(Ordering::Relaxed)
+    pub fn waiting(&self) -> usize {
+        self.len.load(Relaxed) as usize
     }
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.backlog() == 0 && self.next.load().is_none()
+        self.waiting() == 0 && self.next.load().is_none()
     }
 
     /// For the owner only.
     #[inline(always)]
-    pub fn push_next(&self, task: &'static T) {
-        match self.next.load() {
-            None => self.next.store(Some(task)),
-            Some(_) => self.push_back(task),
+    pub fn push_woken(&self, task: &'static T) {
+        if self.next.load().is_none() {
+            self.next.store(Some(task));
+        } else {
+            self.push_woken_locked(task);
         }
+    }
+
+    #[inline(never)]
+    fn push_woken_locked(&self, task: &'static T) {
+        self.edit(|lists| lists.woken.push_back(task));
+    }
+
+    /// For the owner only.
+    #[inline(always)]
+    pub fn pop_woken(&self) -> Option<&'static T> {
+        match self.next.load() {
+            None if self.woken_len.load(Relaxed) == 0 => None,
+            None => self.edit(|lists| pop_and_prefetch(&mut lists.woken)),
+            task => task.inspect(|_| self.next.clear()),
+        }
+    }
+
+    /// Lets the other woken tasks go before the one in the slot. For the owner only.
+    pub fn clear_slot(&self) {
+        self.next.load().inspect(|_| self.next.clear()).inspect(|task| self.push_woken_locked(task));
+    }
+
+    /// Moves the woken tasks behind the backlog, and says whether there were any. For the owner only.
+    #[inline]
+    pub fn end_slice(&self) -> bool {
+        let any = self.woken_len.load(Relaxed) > 0 || self.next.load().is_some();
+        if any {
+            self.edit(|lists| {
+                lists.backlog.append(&mut lists.woken);
+                lists.backlog.extend(self.next.load().inspect(|_| self.next.clear()));
+            });
+        }
+        any
     }
 
     #[inline]
     pub fn push_back(&self, task: &'static T) {
-        self.edit(|tasks| tasks.push_back(task));
+        self.edit(|lists| lists.backlog.push_back(task));
     }
 
-    pub fn extend_back(&self, more: &[&'static T]) {
-        self.edit(|tasks| tasks.extend(more));
-    }
-
-    pub fn extend_front(&self, more: &[&'static T]) {
-        self.edit(|tasks| more.iter().rev().for_each(|task| tasks.push_front(task)));
-    }
-
-    /// For the owner only.
-    #[inline(always)]
-    pub fn pop_next(&self) -> Option<&'static T> {
-        self.pop_next_if(|_| true)
-    }
-
-    #[inline(always)]
-    pub fn pop_next_if(&self, wanted: impl FnOnce(&T) -> bool) -> Option<&'static T> {
-        self.next.load().filter(|task| wanted(task)).inspect(|_| self.next.clear())
-    }
-
-    pub fn steal_next(&self) -> Option<&'static T> {
-        self.next.take()
+    pub fn push_front(&self, task: &'static T) {
+        self.edit(|lists| lists.backlog.push_front(task));
     }
 
     #[inline(always)]
     pub fn pop_front(&self) -> Option<&'static T> {
-        if self.backlog() == 0 {
-            return None;
-        }
-        self.edit(|tasks| {
-            // With thousands of tasks, the one after this is not in the cache.
-            tasks.get(1).inspect(|&&task| prefetch(task));
-            tasks.pop_front()
+        if self.waiting() == 0 { None } else { self.edit(|lists| pop_and_prefetch(&mut lists.backlog)) }
+    }
+
+    /// Any task, from any thread. It sees the effect of each move that has begun.
+    pub fn pop_any(&self) -> Option<&'static T> {
+        self.edit(|lists| {
+            lists.backlog.pop_front().or_else(|| self.next.take()).or_else(|| lists.woken.pop_front())
         })
     }
 
-    /// Up to `most` tasks from the queue, oldest first.
-    pub fn steal(&self, most: usize) -> Vec<&'static T> {
-        self.steal_until(most, |_| false)
+    /// Moves up to `most` of `victim`'s tasks behind our backlog, the oldest first and its slot last.
+    pub fn steal(&self, victim: &Self, most: usize) {
+        if victim.is_empty() {
+            return;
+        }
+        self.edit_with(victim, |ours, theirs| {
+            let mut left = most;
+            for list in [&mut theirs.backlog, &mut theirs.woken] {
+                let count = left.min(list.len());
+                ours.backlog.extend(list.drain(..count));
+                left -= count;
+            }
+            if left > 0 {
+                ours.backlog.extend(victim.next.take());
+            }
+        });
     }
 
-    /// The same, but stops after a task for which `is_last` holds.
-    pub fn steal_until(&self, most: usize, is_last: impl Fn(&T) -> bool) -> Vec<&'static T> {
-        if self.backlog() == 0 {
-            return Vec::new();
-        }
-        self.edit(|tasks| {
-            let last = tasks.iter().take(most).position(|task| is_last(task));
-            tasks.drain(..last.map_or(most.min(tasks.len()), |last| last + 1)).collect()
+    /// Takes all of a stalled worker's tasks. The woken ones go first: they may have come from here.
+    pub fn rescue(&self, victim: &Self) {
+        self.edit_with(victim, |ours, theirs| {
+            let woken = victim.next.take().into_iter().chain(theirs.woken.drain(..));
+            woken.rev().for_each(|task| ours.backlog.push_front(task));
+            ours.backlog.append(&mut theirs.backlog);
+        });
+    }
+
+    /// Moves up to `most` tasks of `global`'s backlog to our woken ones, and returns how many. It stops
+    /// at one that `blocks`, which it takes only if `with_blocker`.
+    pub fn pop_global(
+        &self,
+        global: &Self,
+        most: usize,
+        blocks: impl Fn(&T) -> bool,
+        with_blocker: bool,
+    ) -> usize {
+        self.edit_with(global, |ours, Lists { backlog, .. }| {
+            let blocker = backlog.iter().take(most).position(|task| blocks(task));
+            let count = blocker.map_or(most.min(backlog.len()), |place| place + usize::from(with_blocker));
+            ours.woken.extend(backlog.drain(..count));
+            count
         })
-    }
-
-    /// What is in the slot, and the tasks behind the first `keep`.
-    pub fn split_off(&self, keep: usize) -> Vec<&'static T> {
-        let mut taken = Vec::from_iter(self.steal_next());
-        if self.backlog() > keep {
-            self.edit(|tasks| taken.extend(tasks.drain(keep.min(tasks.len())..)));
-        }
-        taken
-    }
-
-    /// Half of the queue, or else what is in the slot.
-    pub fn steal_half(&self) -> Vec<&'static T> {
-        match self.backlog() {
-            0 => self.steal_next().into_iter().collect(),
-            len => self.steal(len.div_ceil(2)),
-        }
-    }
-
-    pub fn steal_all(&self) -> Vec<&'static T> {
-        self.split_off(0)
     }
 
     /// Gives back the memory of a burst.
     pub fn trim(&self) {
-        self.edit(|tasks| tasks.shrink_to(KEPT_CAPACITY));
+        let spent = |list: &mut VecDeque<_>| {
+            (list.is_empty() && list.capacity() > KEPT_CAPACITY).then(|| std::mem::take(list))
+        };
+        drop(self.edit(|lists| (spent(&mut lists.woken), spent(&mut lists.backlog))));
     }
+}
+
+/// With thousands of tasks, the one after this is not in the cache.
+#[inline(always)]
+fn pop_and_prefetch<T>(list: &mut VecDeque<&'static T>) -> Option<&'static T> {
+    list.get(1).inspect(|&&task| prefetch(task));
+    list.pop_front()
 }

@@ -1,196 +1,197 @@
 //! What the workers and the watcher share.
+//!
+//! Protocol: whoever holds the [`PollToken`] may collect events, and anyone may deliver them. A
+//! worker that parks or begins to block looks for a free token after its fence, and has a worker woken
+//! to take it. So once all workers have parked, one of them is in the poller.
 
-use super::account::Account;
 use super::habit::Habit;
-use super::huddle::Huddle;
 use super::idle::Idle;
 use super::run_queue::RunQueue;
+use super::steal_backoff::StealBackoff;
 use super::worker::Worker;
 use crate::base::os::ThreadProbe;
+use crate::base::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::base::sync::atomic::{AtomicBool, AtomicU32};
+use crate::base::sync::const_unless_loom;
 use crossbeam_utils::CachePadded;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+// These are only hints, so loom need not model them.
+use std::sync::atomic::AtomicU64 as TimeHint;
+use std::time::Duration;
 
 pub trait Task: Sync + Sized + 'static {
     /// What a worker carries for the tasks that it runs.
-    type Equipment;
+    type WorkerData;
 
-    /// Takes one turn inside [`Worker::observe`], with each message inside [`Worker::time`]. True
-    /// asks for another.
-    fn run(&'static self, worker: &Worker<Self>) -> bool;
-
-    /// The same, but a turn of one message needs only [`Worker::charge_usual`].
-    fn run_untimed(&'static self, worker: &Worker<Self>) -> bool;
+    /// Takes one turn. It calls [`Worker::end_message`] after each message, and starts another only
+    /// while [`Worker::has_time`].
+    fn run(&'static self, worker: &Worker<Self>) -> Outcome;
 
     fn habit(&self) -> &Habit;
 
-    fn account(&self) -> &Account;
+    /// Called on a worker that is about to park.
+    fn before_park() {}
 }
 
-/// The outside world: sockets and timers. One thread at a time calls `wait` and `deliver`.
+/// How a turn ended.
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    Idle,
+    /// More mail has come.
+    Again,
+    /// Its time ran out.
+    Behind {
+        read: u32,
+        unread: u32,
+    },
+}
+
+/// The outside world: sockets and timers.
 pub trait Events: Sync {
-    /// Collects what is ready, and says whether there is any.
-    fn wait(&self, block: bool) -> bool;
+    /// Waits for events and collects them, unless some are left from before. One thread at a time.
+    fn collect(&self, timeout: Option<Duration>);
 
-    /// Turns what was collected into messages.
-    fn deliver(&self);
+    fn has_collected(&self) -> bool;
 
-    /// Ends the current or the next blocking `wait`.
+    /// Turns the timers that are due, or else one collected event, into messages. False if there
+    /// was nothing.
+    fn deliver_next(&self) -> bool;
+
+    /// Ends the current or the next wait.
     fn interrupt(&self);
 }
 
 /// The part of a worker that others can see.
-pub(super) struct Lane<T: Task> {
+pub(super) struct Remote<T: Task> {
     /// Written by the owner on every turn.
-    pub busy: CachePadded<Busy<T>>,
+    pub hot: CachePadded<Hot<T>>,
     /// The owner invites others to steal. Searchers poll this, so it has its own cache line.
     pub offered: AtomicBool,
-    pub huddle: Huddle,
+    /// The owner expects its callback to block, and has raised the limit for it.
+    pub blocking: AtomicBool,
+    pub steal_backoff: StealBackoff,
     pub probe: OnceLock<ThreadProbe>,
 }
 
-pub(super) struct Busy<T: Task> {
+pub(super) struct Hot<T: Task> {
     pub queue: RunQueue<T>,
-    /// The cheap clock at the owner's last reading, or 0 while it has no task.
-    pub since: AtomicU64,
-    /// The watcher has seen the owner stand still.
-    pub stalled: AtomicBool,
-    /// The owner's totals, for the governor.
-    pub steps: AtomicU64,
-    pub real_work: AtomicU64,
+    /// The cheap clock when the owner last ended a message, or 0 while it has no task.
+    pub heartbeat: TimeHint,
 }
 
-impl<T: Task> Lane<T> {
+impl<T: Task> Remote<T> {
     pub fn has_offer(&self) -> bool {
-        self.offered.load(Relaxed) && !self.busy.queue.is_empty()
+        self.offered.load(Relaxed) && !self.hot.queue.is_empty()
     }
 }
 
-pub(super) struct Crew<T: Task> {
-    pub lanes: Box<[Lane<T>]>,
+pub(super) struct Shared<T: Task> {
+    pub remotes: Box<[Remote<T>]>,
     pub events: &'static dyn Events,
-    /// Workers that can really run at once.
-    pub processors: u32,
-    /// All the processors that the process may use.
-    pub machine: u32,
 }
 
-/// The right to call [`Events::wait`] and [`Events::deliver`].
-pub(super) struct Seat<'a>(&'a AtomicBool);
+/// The right to call [`Events::collect`].
+pub(super) struct PollToken<'a>(&'a AtomicBool);
 
-impl Drop for Seat<'_> {
+impl Drop for PollToken<'_> {
     fn drop(&mut self) {
         self.0.store(false, Release);
     }
 }
 
 pub struct Scheduler<T: Task> {
-    /// Tasks made runnable by events, or by other threads than workers.
-    pub(super) injected: CachePadded<RunQueue<T>>,
-    /// Tasks from a worker that has stalled or stepped down. They come in thousands, so they are
-    /// kept from holding up the injected ones.
-    pub(super) stranded: CachePadded<RunQueue<T>>,
+    /// Tasks that have no worker: woken by another thread, or left by one that blocks or parks.
+    pub(super) global: CachePadded<RunQueue<T>>,
     pub(super) idle: CachePadded<Idle>,
-    seat_taken: CachePadded<AtomicBool>,
-    /// The cheap clock when events were last collected.
-    pub(super) polled_at: CachePadded<AtomicU64>,
-    /// The governor has lowered the limit of workers that are awake.
-    pub(super) governed: AtomicBool,
-    crew: OnceLock<Crew<T>>,
+    token_taken: CachePadded<AtomicBool>,
+    /// The cheap clock when a worker last collected events.
+    pub(super) polled_at: CachePadded<TimeHint>,
+    processors: AtomicU32,
+    shared: OnceLock<Shared<T>>,
 }
 
 impl<T: Task> Scheduler<T> {
-    pub const fn new() -> Self {
-        Self {
-            injected: CachePadded::new(RunQueue::new()),
-            stranded: CachePadded::new(RunQueue::new()),
-            idle: CachePadded::new(Idle::new()),
-            seat_taken: CachePadded::new(AtomicBool::new(false)),
-            polled_at: CachePadded::new(AtomicU64::new(0)),
-            governed: AtomicBool::new(false),
-            crew: OnceLock::new(),
+    const_unless_loom! {
+        pub fn new() -> Self {
+            Self {
+                global: CachePadded::new(RunQueue::new(usize::MAX)),
+                idle: CachePadded::new(Idle::new()),
+                token_taken: CachePadded::new(AtomicBool::new(false)),
+                polled_at: CachePadded::new(TimeHint::new(0)),
+                processors: AtomicU32::new(0),
+                shared: OnceLock::new(),
+            }
         }
     }
 
     /// Prepares for `workers` threads. Tasks may be injected before this.
-    pub fn hire(&self, workers: usize, events: &'static dyn Events) {
-        let processors = std::thread::available_parallelism().map_or(workers, usize::from);
-        let lane = |_| Lane {
-            busy: CachePadded::new(Busy {
-                queue: RunQueue::new(),
-                since: AtomicU64::new(0),
-                stalled: AtomicBool::new(false),
-                steps: AtomicU64::new(0),
-                real_work: AtomicU64::new(0),
-            }),
+    pub fn init(&self, workers: usize, events: &'static dyn Events) {
+        let remote = |index| Remote {
+            hot: CachePadded::new(Hot { queue: RunQueue::new(index), heartbeat: TimeHint::new(0) }),
             offered: AtomicBool::new(false),
-            huddle: Huddle::default(),
+            blocking: AtomicBool::new(false),
+            steal_backoff: StealBackoff::default(),
             probe: OnceLock::new(),
         };
-        let crew = self.crew.get_or_init(|| Crew {
-            lanes: (0..workers).map(lane).collect(),
-            events,
-            processors: processors.min(workers) as u32,
-            machine: processors as u32,
-        });
-        self.idle.set_limit(crew.processors);
+        self.shared.get_or_init(|| Shared { remotes: (0..workers).map(remote).collect(), events });
+        self.idle.init(workers);
     }
 
-    pub(super) fn crew(&self) -> &Crew<T> {
-        self.crew.get().expect("workers start after `hire`")
+    /// Sets how many workers can really run at once.
+    pub fn set_processors(&self, count: u32) {
+        self.idle.change_limit(self.processors.swap(count, Relaxed), count);
+    }
+
+    pub fn processors(&self) -> u32 {
+        self.processors.load(Relaxed)
+    }
+
+    pub(super) fn shared(&self) -> &Shared<T> {
+        self.shared.get().expect("workers start after `init`")
     }
 
     /// Makes a task runnable, from any thread.
     pub fn inject(&self, task: &'static T) {
-        self.injected.push_back(task);
+        self.global.push_back(task);
         self.notify();
     }
 
     /// Takes a runnable task from wherever there is one.
     pub fn take_any(&self) -> Option<&'static T> {
-        let lanes = self.crew.get().into_iter().flat_map(|crew| &crew.lanes);
-        let mut queues =
-            [&*self.injected, &*self.stranded].into_iter().chain(lanes.map(|lane| &lane.busy.queue));
-        queues.find_map(|queue| queue.steal_next().or_else(|| queue.pop_front()))
+        let remotes = self.shared.get().into_iter().flat_map(|shared| &shared.remotes);
+        // The watcher may move tasks to the global queue meanwhile, so that comes last as well.
+        let mut queues = [&*self.global].into_iter().chain(remotes.map(|remote| &remote.hot.queue));
+        queues.find_map(RunQueue::pop_any).or_else(|| self.global.pop_any())
     }
 
-    /// Ends each worker after its current turn, and the watcher.
+    /// Ends each worker after its current slice, and the watcher.
     pub fn stop(&self) {
         self.idle.stop();
-        self.crew().events.interrupt();
+        self.shared().events.interrupt();
     }
 
     pub(super) fn notify(&self) {
-        self.idle.notify(|| self.crew().events.interrupt());
-    }
-
-    #[inline(always)]
-    pub(super) fn has_ownerless_work(&self) -> bool {
-        self.injected.backlog() + self.stranded.backlog() > 0
+        self.idle.notify(|| self.shared().events.interrupt());
     }
 
     /// Whether a searcher would find something.
     pub(super) fn has_public_work(&self) -> bool {
-        self.has_ownerless_work() || self.crew().lanes.iter().any(Lane::has_offer)
+        let Shared { remotes, events } = self.shared();
+        self.global.waiting() > 0 || events.has_collected() || remotes.iter().any(Remote::has_offer)
     }
 
-    pub(super) fn is_seat_taken(&self) -> bool {
-        self.seat_taken.load(Relaxed)
+    pub(super) fn is_token_free(&self) -> bool {
+        !self.token_taken.load(Relaxed)
     }
 
-    pub(super) fn take_seat(&self) -> Option<Seat<'_>> {
-        (!self.is_seat_taken() && !self.seat_taken.swap(true, Acquire)).then(|| Seat(&self.seat_taken))
+    pub(super) fn take_token(&self) -> Option<PollToken<'_>> {
+        let take = || self.token_taken.compare_exchange(false, true, Acquire, Relaxed).is_ok();
+        (self.is_token_free() && take()).then(|| PollToken(&self.token_taken))
     }
 
-    /// Delivers the events that are ready, without waiting. True if there were any.
-    pub(super) fn poll(&self, _seat: &Seat, now: u64) -> bool {
-        let events = self.crew().events;
+    /// For a worker.
+    pub(super) fn poll(&self, _token: &PollToken, now: u64) {
         self.polled_at.store(now, Relaxed);
-        let ready = events.wait(false);
-        if ready {
-            events.deliver();
-        }
-        ready
+        self.shared().events.collect(Some(Duration::ZERO));
     }
 }

@@ -1,142 +1,132 @@
-//! The backstop for callbacks that block or compute for long.
+//! The backstop for callbacks that block or compute for long without warning.
 //!
 //! While any worker is awake the watcher naps and looks. It frees the tasks that wait behind a
-//! stalled worker, lets one more worker wake for each that is held up, and polls for events when
-//! nobody else has. With every worker asleep it sleeps too.
+//! stalled worker, and lets one more worker wake for each that is held up. While all that are awake
+//! have stalled, it naps in the poller. With every worker parked it parks too.
 
-use super::governor::{Governor, Reading};
-use super::scheduler::{Lane, Scheduler, Task};
+use super::meter::LONG_COMPUTATION;
+use super::scheduler::{Scheduler, Task};
+use super::stall::{Cause, Stall};
 use crate::base::clock::{CheapClock, MICROSECOND, MILLISECOND};
-use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// A worker in one message for this long has stalled. About the time it takes to wake another.
-const STALL: u64 = 50 * MICROSECOND;
-/// After this long its tasks move even if they then have to wait their turn elsewhere. Guessed.
-const LONG_STALL: u64 = MILLISECOND;
-/// The nap while a worker is busy and a processor is free. A look costs about 12 µs (measured).
-const SHORT_NAP: u64 = 200 * MICROSECOND;
-/// The nap when a look would take a processor from a worker, or all that are awake have stalled.
-const LONG_NAP: u64 = MILLISECOND;
-/// The nap at light load, when a look finds every worker asleep. Skynet's own backstop has this
-/// period.
-const DOZE: u64 = 2500 * MICROSECOND;
-/// A callback that has computed for this long is held up, like one that blocks. Guessed.
-const LONG_COMPUTATION: u64 = 500 * MICROSECOND;
-/// The kernel's default of 50 µs would stretch a short nap by a quarter.
-const TIMER_SLACK: NonZero<u64> = NonZero::new(5 * MICROSECOND).unwrap();
+/// A worker in one message for this long has stalled. A few times what it takes to wake another.
+const STALL: u64 = 150 * MICROSECOND;
+/// While every processor is busy, a worker that was only preempted keeps its tasks for this long.
+/// Moving them costs their caches and their places (measured: a fifth of a game server's speed).
+const PREEMPTED: u64 = 20 * MILLISECOND;
+/// The nap after a look that found something to do. It doubles with each that does not.
+const SHORTEST_NAP: u64 = 200 * MICROSECOND;
+/// Skynet's own backstop has this period. A look costs about 15 µs (measured), which is 0.6% of it.
+const LONGEST_NAP: u64 = 2500 * MICROSECOND;
 
-/// What is known about the message that a worker has stalled in.
 #[derive(Clone, Copy, Default)]
-struct Stall {
-    since: u64,
-    first_cpu: Option<u64>,
+struct Watched {
+    stall: Option<Stall>,
+    computed: u64,
     held_up: bool,
 }
 
-impl Stall {
-    /// A worker that was only preempted is not held up: waking another would make that worse.
-    fn diagnose<T: Task>(&mut self, lane: &Lane<T>) {
-        if let (false, Some(probe)) = (self.held_up, lane.probe.get()) {
-            let cpu = probe.cpu();
-            let computed = cpu.saturating_sub(*self.first_cpu.get_or_insert(cpu));
-            // A clock that is moving spares the slow look into `/proc`.
-            self.held_up = computed >= LONG_COMPUTATION || (probe.cpu() == cpu && !probe.is_runnable());
-        }
-    }
+struct Watcher<T: Task> {
+    scheduler: &'static Scheduler<T>,
+    clock: CheapClock,
+    workers: Vec<Watched>,
+    /// Our part of the limit.
+    held_up: u32,
+    /// No worker can poll.
+    polls: bool,
 }
 
 /// Watches until the scheduler stops.
-pub fn watch<T: Task>(scheduler: &Scheduler<T>) {
-    // Only precision depends on it.
-    let _ = rustix::thread::set_current_timer_slack(Some(TIMER_SLACK));
-    let clock = CheapClock::get();
-    let mut stalls = vec![None; scheduler.crew().lanes.len()];
-    let mut governor = Governor::default();
-    let (mut nap, mut rested) = (SHORT_NAP, 0);
+pub fn watch<T: Task>(scheduler: &'static Scheduler<T>) {
+    let (clock, workers) = (CheapClock::get(), vec![Watched::default(); scheduler.shared().remotes.len()]);
+    let mut watcher = Watcher { scheduler, clock, workers, held_up: 0, polls: false };
+    let (mut nap, mut parked_for) = (SHORTEST_NAP, 0);
     while !scheduler.idle.is_stopping() {
         let polled_at = scheduler.polled_at.load(Relaxed);
-        std::thread::sleep(Duration::from_nanos(nap));
-        let unpolled = scheduler.polled_at.load(Relaxed) == polled_at;
-        let dozed = nap == DOZE;
-        nap = look(scheduler, &mut stalls, &mut governor, clock.now(), unpolled);
-        // Workers that doze off between frequent events would have to wake us each time.
-        if unpolled && scheduler.idle.awake() == 0 && (dozed || rested >= DOZE) {
+        watcher.nap(nap);
+        let is_quiet = nap == LONGEST_NAP || parked_for >= LONGEST_NAP;
+        nap = if watcher.look(nap) { SHORTEST_NAP } else { (2 * nap).min(LONGEST_NAP) };
+        // Workers that park between frequent events would have to wake us each time.
+        if is_quiet && scheduler.idle.awake() == 0 && scheduler.polled_at.load(Relaxed) == polled_at {
             let start = clock.now();
-            scheduler.idle.rest_watcher();
-            rested = clock.now().wrapping_sub(start);
-            nap = SHORT_NAP;
+            scheduler.idle.park_watcher();
+            parked_for = clock.now().wrapping_sub(start);
+            nap = if parked_for >= LONGEST_NAP { SHORTEST_NAP } else { LONGEST_NAP };
         }
     }
 }
 
-fn read_totals<T: Task>(lanes: &[Lane<T>], at: u64) -> Reading {
-    let steps = lanes.iter().map(|lane| lane.busy.steps.load(Relaxed)).sum();
-    Reading { at, steps, real_work: lanes.iter().map(|lane| lane.busy.real_work.load(Relaxed)).sum() }
-}
-
-/// Returns how long to nap.
-fn look<T: Task>(
-    scheduler: &Scheduler<T>,
-    stalls: &mut [Option<Stall>],
-    governor: &mut Governor,
-    now: u64,
-    unpolled: bool,
-) -> u64 {
-    let (idle, crew) = (&scheduler.idle, scheduler.crew());
-    for (lane, stall) in crew.lanes.iter().zip(&mut *stalls) {
-        let since = lane.busy.since.load(Relaxed);
-        if stall.is_none_or(|stall| stall.since != since) {
-            let stalled = since != 0 && now.saturating_sub(since) >= STALL;
-            if stalled {
-                lane.busy.stalled.store(true, Relaxed);
+impl<T: Task> Watcher<T> {
+    fn nap(&self, length: u64) {
+        let Some(_token) = self.polls.then(|| self.scheduler.take_token()).flatten() else {
+            return std::thread::sleep(Duration::from_nanos(length));
+        };
+        let (events, start) = (self.scheduler.shared().events, self.clock.now());
+        while let Some(left @ 1..) = length.checked_sub(self.clock.now().wrapping_sub(start)) {
+            if !events.deliver_next() {
+                events.collect(Some(Duration::from_nanos(left)));
             }
-            *stall = stalled.then(|| Stall { since, ..Stall::default() });
         }
     }
 
-    // The clocks of two processors may disagree, so a whole nap without a poll counts as well.
-    let overdue = unpolled || now.saturating_sub(scheduler.polled_at.load(Relaxed)) >= SHORT_NAP;
-    let unwatched = overdue && scheduler.take_seat().map(|seat| scheduler.poll(&seat, now)).is_some();
-    let stalled: Vec<_> =
-        crew.lanes.iter().zip(&*stalls).filter_map(|(lane, stall)| Some((lane, (*stall)?.since))).collect();
-    let work_waits =
-        scheduler.has_ownerless_work() || stalled.iter().any(|(lane, _)| !lane.busy.queue.is_empty());
-    let awake = idle.awake();
-    let crowded = awake >= crew.processors && crew.lanes.len() > crew.processors as usize;
-    if crowded && (work_waits || unwatched || awake > crew.processors) {
-        for (lane, stall) in crew.lanes.iter().zip(&mut *stalls) {
-            stall.iter_mut().for_each(|stall| stall.diagnose(lane));
+    /// True if it found something to do.
+    fn look(&mut self, passed: u64) -> bool {
+        let (scheduler, now) = (self.scheduler, self.clock.now());
+        let (idle, remotes) = (&scheduler.idle, &scheduler.shared().remotes);
+        // The clocks of two processors may disagree, so a whole nap counts as well.
+        let age =
+            |watched: &Watched| watched.stall.map_or(0, |it| it.lasted.max(now.saturating_sub(it.since)));
+        let (mut stalled, mut tasks_wait) = (0, scheduler.has_public_work());
+        for (index, (watched, remote)) in self.workers.iter_mut().zip(remotes).enumerate() {
+            if Stall::follow(&mut watched.stall, scheduler, index, passed).is_some() {
+                (watched.computed, watched.held_up) = (0, false);
+            }
+            if age(watched) >= STALL || remote.blocking.load(Relaxed) {
+                stalled += 1;
+                tasks_wait |= !remote.hot.queue.is_empty();
+            }
         }
-    }
-    let held_up = stalls.iter().flatten().filter(|stall| stall.held_up).count() as u32;
-    let limit = (crew.processors + held_up).min(crew.lanes.len() as u32);
-    let wanted = governor.review(read_totals(&crew.lanes, now), crew.processors, awake, !stalled.is_empty());
-    let governed = wanted < crew.processors;
-    if scheduler.governed.load(Relaxed) != governed {
-        scheduler.governed.store(governed, Relaxed);
-    }
-    idle.set_limit(if governed { wanted } else { limit });
+        let awake = idle.awake();
+        let all_stalled = stalled >= awake;
 
-    for &(lane, since) in &stalled {
-        // With every processor busy, moving tasks only costs them their caches (measured: a third
-        // of the speed of Lua services that take 130 µs a message).
-        let soon_served = awake < limit && !lane.huddle.holds_at(now);
-        if (soon_served || now.saturating_sub(since) >= LONG_STALL) && !lane.busy.queue.is_empty() {
-            scheduler.stranded.extend_back(&lane.busy.queue.steal_all());
+        let mut acted = false;
+        if tasks_wait || (all_stalled && !idle.has_room()) || idle.is_over_limit() {
+            for (watched, remote) in self.workers.iter_mut().zip(remotes) {
+                if age(watched) >= STALL && !watched.held_up && !remote.blocking.load(Relaxed) {
+                    watched.diagnose();
+                    acted |= tasks_wait;
+                }
+            }
         }
-    }
+        let held_up = self.workers.iter().filter(|watched| watched.held_up).count() as u32;
+        idle.change_limit(std::mem::replace(&mut self.held_up, held_up), held_up);
 
-    let waking = (unwatched || scheduler.has_public_work()) && idle.has_room();
-    if waking {
-        scheduler.notify();
+        for (watched, remote) in self.workers.iter().zip(remotes) {
+            let is_held_up = watched.held_up || remote.blocking.load(Relaxed);
+            let patience = if is_held_up || idle.has_room() { STALL } else { PREEMPTED };
+            if age(watched) >= patience && !remote.hot.queue.is_empty() {
+                scheduler.global.rescue(&remote.hot.queue);
+                acted = true;
+            }
+        }
+        let unpolled = all_stalled && scheduler.is_token_free();
+        let wakes = idle.has_room() && (unpolled || scheduler.has_public_work());
+        if wakes {
+            scheduler.notify();
+        }
+        self.polls = unpolled && !wakes;
+        acted || wakes
     }
-    if waking || (awake as usize > stalled.len() && awake < limit) {
-        SHORT_NAP
-    } else if awake > 0 {
-        LONG_NAP
-    } else {
-        DOZE
+}
+
+impl Watched {
+    /// A worker that was only preempted is not held up: waking another would make that worse.
+    fn diagnose(&mut self) {
+        if let Some(Cause { runnable, computed }) = self.stall.as_mut().map(Stall::diagnose) {
+            self.computed += computed;
+            self.held_up = !runnable || self.computed >= LONG_COMPUTATION;
+        }
     }
 }

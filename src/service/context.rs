@@ -7,7 +7,7 @@ use super::Message;
 use super::kind::Kind;
 use super::module::{Callback, Instance};
 use crate::base::spin::SpinLock;
-use crate::sched::{Account, Habit, Mailbox};
+use crate::sched::{Habit, Mailbox};
 use std::ffi::c_char;
 use std::fs::File;
 use std::io::Write;
@@ -41,7 +41,8 @@ pub struct Context {
     halt: AtomicU8,
     pub(super) special: AtomicU8,
     pub(super) endless: AtomicBool,
-    pub(super) account: Account,
+    /// In nanoseconds.
+    pub(super) cpu: AtomicU64,
 
     last_session: AtomicI32,
     /// Messages that the running turn has taken and not yet read.
@@ -77,7 +78,7 @@ impl Context {
         self.handle.store(handle, Relaxed);
         self.callback.set(None, std::ptr::null_mut());
         self.last_session.store(0, Relaxed);
-        self.account.reset();
+        self.cpu.store(0, Relaxed);
         self.dispatched.store(0, Relaxed);
         self.special.store(0, Relaxed);
         self.halt.store(0, Relaxed);
@@ -158,12 +159,7 @@ impl Context {
     }
 
     pub fn cpu_nanoseconds(&self) -> u64 {
-        self.account.cpu()
-    }
-
-    /// Times each message exactly for a while, for a service that reads its own figure.
-    pub fn watch_cpu(&self) {
-        self.account.watch();
+        self.cpu.load(Relaxed)
     }
 
     /// Whether the monitor has flagged the service since the last call.
@@ -203,6 +199,6 @@ mod tests {
 
     #[test]
     fn the_message_path_fits_two_cache_lines() {
-        assert!(std::mem::offset_of!(Context, account) + 16 <= 128 && size_of::<Context>() <= 256);
+        assert!(std::mem::offset_of!(Context, cpu) + 8 <= 128 && size_of::<Context>() <= 256);
     }
 }

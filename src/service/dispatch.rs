@@ -11,7 +11,7 @@ use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::os::ThreadProbe;
 use crate::memory::{CurrentHandle, heap};
-use crate::sched::{Account, After, Claim, Events, Habit, Meter, Scheduler, Task, Turn, Worker};
+use crate::sched::{Action, Events, Habit, Meter, Outcome, Scheduler, Task, Turn, Worker};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -25,7 +25,7 @@ thread_word! {
 
 thread_local! {
     /// Times the turns of a thread that is not a worker.
-    static GUEST_METER: Meter = Meter::new();
+    static EXTERNAL_METER: Meter = Meter::new();
 }
 
 pub fn set_profiling(on: bool) {
@@ -37,9 +37,9 @@ pub fn is_profiling() -> bool {
 }
 
 /// Prepares for `count` threads to call [`work`].
-pub fn hire(count: usize, events: &'static dyn Events) {
+pub fn init(count: usize, events: &'static dyn Events) {
     WORKERS.get_or_init(|| (0..count).map(|_| Monitor::default()).collect());
-    SCHEDULER.hire(count, events);
+    SCHEDULER.init(count, events);
 }
 
 /// Empty if the program brings its own threads.
@@ -49,15 +49,15 @@ pub fn workers() -> &'static [Monitor] {
 
 /// `None` unless this thread is a worker.
 pub fn current_monitor() -> Option<&'static Monitor> {
-    CurrentWorker::get().map(|worker| worker.equipment)
+    CurrentWorker::get().map(|worker| worker.data)
 }
 
 /// Makes this thread worker `index`, until the scheduler stops.
 pub fn work(index: usize) {
     let monitor = &workers()[index];
     monitor.probe.get_or_init(ThreadProbe::current);
-    // A worker may free long before it allocates, and freeing alone gets no tally.
-    heap::thread_tally();
+    // A worker may free long before it allocates, and freeing alone gets no `ThreadHeap`.
+    heap::thread_stats();
     let worker = Box::leak(Box::new(Worker::new(&SCHEDULER, index, monitor)));
     // Never freed, like the rest of the scheduler; this keeps leak checkers quiet.
     monitor.worker.store(std::ptr::from_mut(worker).cast(), Relaxed);
@@ -70,47 +70,52 @@ pub fn work(index: usize) {
 pub fn callback_cpu() -> u64 {
     match CurrentWorker::get() {
         Some(worker) => worker.meter.lap_so_far(),
-        None => GUEST_METER.with(Meter::lap_so_far),
+        None => EXTERNAL_METER.with(Meter::lap_so_far),
     }
 }
 
 /// Does what a change to `context`'s mailbox has asked for.
 #[inline(always)]
-pub(super) fn follow(context: &'static Context, after: After) {
-    let worker = CurrentWorker::get().inspect(|worker| worker.gauge.step());
-    match (after, worker) {
-        (After::Nothing, _) => {}
-        (After::Schedule, Some(worker)) => worker.schedule(context),
-        (After::Schedule, None) => SCHEDULER.inject(context),
-        (After::CleanUp, _) => lifecycle::clean_up(context),
+pub(super) fn apply(context: &'static Context, action: Action) {
+    let worker = CurrentWorker::get().inspect(|worker| worker.count_step());
+    match (action, worker) {
+        (Action::Nothing, _) => {}
+        (Action::Schedule, Some(worker)) => worker.schedule(context),
+        (Action::Schedule, None) => SCHEDULER.inject(context),
+        (Action::CleanUp, _) => lifecycle::clean_up(context),
     }
 }
 
 impl Task for Context {
-    type Equipment = &'static Monitor;
+    type WorkerData = &'static Monitor;
 
-    #[inline(never)]
-    fn run(&'static self, worker: &Worker<Self>) -> bool {
-        self.take_turn(worker, self.mailbox.begin_turn())
-    }
-
-    /// Most turns are one ordinary message, so those skip all that the others need.
     #[inline(always)]
-    fn run_untimed(&'static self, worker: &Worker<Self>) -> bool {
-        let is_ordinary = |message: &Message| self.is_plain(message) && !RECORDING.load(Relaxed);
-        let message = match self.mailbox.begin_single_turn(is_ordinary) {
-            Ok(message) => message,
-            Err(claim) => return self.run_claimed(worker, claim),
+    fn run(&'static self, worker: &Worker<Self>) -> Outcome {
+        let Some(turn) = self.mailbox.begin_turn() else {
+            return Outcome::Idle;
         };
-        self.show_turn(worker.equipment);
-        worker.equipment.begin_message(&message);
-        worker.charge_usual(
-            &self.account,
+        let taken = turn.rest.len() as u32 + 1;
+        let (sender, message_type) = (turn.first.source, turn.first.kind);
+        let rest = self.serve(
+            turn,
+            worker.data,
+            || worker.has_time(),
             #[inline(always)]
-            || self.call(message),
+            |message| {
+                self.receive(message);
+                self.bill(worker.end_message());
+            },
         );
-        worker.equipment.end_turn();
-        self.conclude(worker, self.mailbox.end_turn(Chain::default()))
+        let (read, unread) = (taken - rest.len() as u32, rest.len() as u32);
+        if RECORDING.load(Relaxed) {
+            self.record_turn(worker, sender, message_type, read);
+        }
+        match self.mailbox.end_turn(rest) {
+            Action::Nothing => Outcome::Idle,
+            Action::Schedule if unread == 0 => Outcome::Again,
+            Action::Schedule => Outcome::Behind { read, unread },
+            Action::CleanUp => self.clean_up_on(worker),
+        }
     }
 
     #[inline(always)]
@@ -118,107 +123,42 @@ impl Task for Context {
         &self.habit
     }
 
-    #[inline(always)]
-    fn account(&self) -> &Account {
-        &self.account
+    fn before_park() {
+        heap::trim();
     }
 }
 
 impl Context {
-    #[inline(never)]
-    fn run_claimed(&'static self, worker: &Worker<Self>, claim: Claim<Message>) -> bool {
-        self.take_turn(worker, claim.begin_turn())
-    }
-
-    #[inline(always)]
-    fn take_turn(&'static self, worker: &Worker<Self>, turn: Option<Turn<Message>>) -> bool {
-        let unread = match turn {
-            None => return false,
-            // Rebuilt on the way in and out, for the reason that `Message::spill` gives.
-            Some(Turn { first, mut rest, overload }) if RECORDING.load(Relaxed) => self
-                .serve_and_record(worker, Turn { first: first.spill(), rest: rest.take(), overload })
-                .take(),
-            Some(turn) => self.serve_on(worker, turn),
-        };
-        self.conclude(worker, self.mailbox.end_turn(unread))
-    }
-
-    /// True asks for another turn.
-    #[inline(always)]
-    fn conclude(&'static self, worker: &Worker<Self>, after: After) -> bool {
-        if after == After::CleanUp {
-            self.clean_up_on(worker);
-        }
-        after == After::Schedule
+    #[cold]
+    fn clean_up_on(&'static self, worker: &Worker<Self>) -> Outcome {
+        worker.unbilled(|| lifecycle::clean_up(self));
+        Outcome::Idle
     }
 
     #[cold]
-    fn clean_up_on(&'static self, worker: &Worker<Self>) {
-        worker.off_the_books(|| lifecycle::clean_up(self));
-    }
-
-    #[inline(always)]
-    fn show_turn(&'static self, monitor: &Monitor) {
-        CurrentHandle::set(self.handle());
-        monitor.begin_turn(self);
-    }
-
-    /// Returns what is left unread.
-    #[inline(always)]
-    fn serve_on(&'static self, worker: &Worker<Self>, turn: Turn<Message>) -> Chain<Message> {
-        let (start, backlog) = (worker.meter.lap_start(), turn.rest.len());
-        let has_time = || worker.meter.lap_start().wrapping_sub(start) < Worker::<Self>::turn_budget(backlog);
-        worker.observe(
-            self,
-            #[inline(always)]
-            || {
-                self.serve(
-                    turn,
-                    worker.equipment,
-                    has_time,
-                    #[inline(always)]
-                    |message| {
-                        worker.time(
-                            &self.account,
-                            #[inline(always)]
-                            || self.receive(message),
-                        );
-                    },
-                )
-            },
-        )
-    }
-
-    #[cold]
-    fn serve_and_record(&'static self, worker: &Worker<Self>, turn: Turn<Message>) -> Chain<Message> {
-        let (start, sender, message_type) = (worker.meter.now(), turn.first.source, turn.first.kind);
-        let taken = turn.rest.len() + 1;
-        let unread = self.serve_on(worker, turn);
-        let (end, messages) = (worker.meter.now(), (taken - unread.len()) as u32);
-        worker.off_the_books(|| {
+    fn record_turn(&self, worker: &Worker<Self>, sender: u32, message_type: u8, messages: u32) {
+        let (start, end) = worker.turn_so_far();
+        worker.unbilled(|| {
             let (kind, service) = (self.kind(), self.handle());
-            worker.equipment.recorder.record(TurnRecord {
-                start,
-                end,
-                kind,
-                service,
-                sender,
-                message_type,
-                messages,
-            });
+            let turn = TurnRecord { start, end, kind, service, sender, message_type, messages };
+            worker.data.recorder.record(turn);
         });
-        unread
+    }
+
+    #[inline(always)]
+    fn bill(&self, cpu: u64) {
+        self.cpu.store(self.cpu.load(Relaxed) + cpu, Relaxed);
     }
 
     /// A turn of at most `most` messages on a thread that is not a worker.
-    pub(super) fn serve_as_guest(
+    pub(super) fn serve_externally(
         &'static self,
         turn: Turn<Message>,
         monitor: &Monitor,
         most: usize,
-    ) -> After {
+    ) -> Action {
         let mut allowance = 1..most;
-        let unread = GUEST_METER.with(|meter| {
+        let unread = EXTERNAL_METER.with(|meter| {
             meter.lap();
             self.serve(
                 turn,
@@ -226,7 +166,7 @@ impl Context {
                 || allowance.next().is_some(),
                 |message| {
                     self.receive(message);
-                    self.account.add(meter.lap());
+                    self.bill(meter.lap());
                 },
             )
         });
@@ -243,7 +183,8 @@ impl Context {
         mut read: impl FnMut(Message),
     ) -> Chain<Message> {
         let Turn { first: mut message, mut rest, overload } = turn;
-        self.show_turn(monitor);
+        CurrentHandle::set(self.handle());
+        monitor.begin_turn(self);
         if let Some(backlog) = overload {
             report_overload(self.handle(), backlog);
         }
@@ -280,12 +221,12 @@ impl Context {
         if self.is_plain(&message) {
             self.call(message);
         } else {
-            self.receive_with_care(message.spill());
+            self.receive_slow(message.spill());
         }
     }
 
     #[inline(never)]
-    fn receive_with_care(&self, message: Message) {
+    fn receive_slow(&self, message: Message) {
         if !self.leave_mailbox(&message) {
             return;
         }

@@ -22,6 +22,6 @@ impl Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        dispatch::follow(self.context, self.context.mailbox.lift_bar(self.handle));
+        dispatch::apply(self.context, self.context.mailbox.lift_bar(self.handle));
     }
 }

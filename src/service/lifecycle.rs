@@ -1,7 +1,7 @@
 //! Launch, exit, and the end of the node.
 
 use super::context::{Details, STOPPING};
-use super::dispatch::{self, discard, follow};
+use super::dispatch::{self, apply, discard};
 use super::message::{Origin, PTYPE_CLIENT, PTYPE_ERROR, PTYPE_TEXT};
 use super::registry::{self, Held, Refusal, Removed};
 use super::{Context, Message, census, log, module, names, send, socket_event, stop, stop_mail};
@@ -76,7 +76,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
         context.mailbox.close(handle);
     }
     let alive = !context.is_retired();
-    follow(context, context.mailbox.end_turn(Chain::default()));
+    apply(context, context.mailbox.end_turn(Chain::default()));
     started.then_some(Launched { handle, context: alive.then_some(context) })
 }
 
@@ -98,7 +98,7 @@ pub fn retire(handle: u32) -> bool {
     match removed {
         Removed::Alias(context) => drop(release(context)),
         Removed::Service(context) => {
-            context.mailbox.close(handle).inspect(|&after| follow(context, after));
+            context.mailbox.close(handle).inspect(|&action| apply(context, action));
         }
     }
     true
@@ -159,9 +159,9 @@ pub fn hold(context: &Context) {
 
 /// Gives up a reference. False if that was the last, and the service is now cleaned up.
 pub fn release(context: &'static Context) -> bool {
-    let after = context.mailbox.release();
-    after.inspect(|&after| follow(context, after));
-    after != Some(crate::sched::After::CleanUp)
+    let action = context.mailbox.release();
+    action.inspect(|&action| apply(context, action));
+    action != Some(crate::sched::Action::CleanUp)
 }
 
 /// Takes a reference that does not keep the node alive.

@@ -1,12 +1,12 @@
 //! Mailboxes in other hands than a worker's: skynet's queue API, for programs that drive the core
 //! with their own threads. These are the scheduler's own mailboxes and run queues.
 
-use super::dispatch::{SCHEDULER, follow};
+use super::dispatch::{SCHEDULER, apply};
 use super::monitor::Monitor;
 use super::registry::{self, UNLISTED};
 use super::{Context, Message, lifecycle};
 use crate::memory::CurrentHandle;
-use crate::sched::After;
+use crate::sched::Action;
 use std::time::{Duration, Instant};
 
 /// Borrows a runnable mailbox. No worker runs it until it is given back or found empty.
@@ -18,11 +18,11 @@ pub fn give_back(context: &'static Context) {
     requeue(context, context.mailbox.give_back());
 }
 
-/// Like `follow`, but to the back of the shared queue, where the next `borrow` finds it last.
-fn requeue(context: &'static Context, after: After) {
-    match after {
-        After::Schedule => SCHEDULER.inject(context),
-        after => follow(context, after),
+/// Like `apply`, but to the back of the shared queue, where the next `borrow` finds it last.
+fn requeue(context: &'static Context, action: Action) {
+    match action {
+        Action::Schedule => SCHEDULER.inject(context),
+        action => apply(context, action),
     }
 }
 
@@ -34,23 +34,23 @@ pub fn dispatch(
     weight: i32,
 ) -> Option<&'static Context> {
     let context = context.or_else(borrow)?;
-    let after = context.mailbox.begin_lent_turn().map(|turn| {
+    let action = context.mailbox.begin_lent_turn().map(|turn| {
         let share = u32::try_from(weight).ok().and_then(|weight| turn.rest.len().checked_shr(weight));
-        context.serve_as_guest(turn, monitor, share.unwrap_or(1))
+        context.serve_externally(turn, monitor, share.unwrap_or(1))
     });
-    requeue(context, after.unwrap_or_else(|after| after));
+    requeue(context, action.unwrap_or_else(|action| action));
     borrow()
 }
 
 /// Reads all of a service's mail on this thread. Does nothing while a worker runs the service.
 pub fn dispatch_all(context: &'static Context) {
     let caller = CurrentHandle::get();
-    let mut after = After::Schedule;
-    while after == After::Schedule {
-        let serve = |turn| context.serve_as_guest(turn, &Monitor::default(), usize::MAX);
-        after = context.mailbox.begin_lent_turn().map_or_else(|after| after, serve);
+    let mut action = Action::Schedule;
+    while action == Action::Schedule {
+        let serve = |turn| context.serve_externally(turn, &Monitor::default(), usize::MAX);
+        action = context.mailbox.begin_lent_turn().map_or_else(|action| action, serve);
     }
-    follow(context, after);
+    apply(context, action);
     CurrentHandle::set(caller);
 }
 
@@ -86,8 +86,8 @@ pub fn pop(context: &'static Context) -> Option<Message> {
         match context.mailbox.pop() {
             Ok(message) if context.leave_mailbox(&message) => return Some(message),
             Ok(_) => {}
-            Err(after) => {
-                requeue(context, after);
+            Err(action) => {
+                requeue(context, action);
                 return None;
             }
         }
@@ -116,6 +116,6 @@ pub fn release(context: &'static Context, mut drop: impl FnMut(Message)) {
     // Our own reference keeps the context from being reused when the loan ends.
     lifecycle::hold(context);
     std::iter::from_fn(|| pop(context)).for_each(&mut drop);
-    context.mailbox.close(UNLISTED).inspect(|&after| follow(context, after));
+    context.mailbox.close(UNLISTED).inspect(|&action| apply(context, action));
     lifecycle::release(context);
 }

@@ -1,8 +1,8 @@
 //! What a dispatching thread is doing, for those who report on it, and skynet's endless-loop
 //! warning.
 //!
-//! Protocol: the thread stores the message's particulars and then raises the version. A reader
-//! trusts them only if the version has not moved since an earlier look, so they are at rest.
+//! Protocol: the thread stores the message's particulars before it calls the service. A reader
+//! trusts them only if the thread has stood still since an earlier look, so they are at rest.
 
 use super::trace::Recorder;
 use super::{Context, Message, log, registry};
@@ -35,7 +35,6 @@ pub struct Monitor {
 /// The message that a thread is in.
 #[derive(Clone, Copy)]
 pub struct Activity {
-    pub version: u32,
     pub context: &'static Context,
     pub source: u32,
     pub session: i32,
@@ -75,7 +74,6 @@ impl Monitor {
 
     pub fn activity(&self) -> Option<Activity> {
         Some(Activity {
-            version: self.version.load(Acquire),
             context: self.context.load()?,
             source: self.source.load(Relaxed),
             session: self.session.load(Relaxed),
@@ -83,14 +81,19 @@ impl Monitor {
         })
     }
 
-    /// Warns if the thread is in the same message as at the last check.
+    /// For a program that dispatches by hand: warns if it is in the same message as at the last check.
     pub fn check(&self) {
         let version = self.version.load(Acquire);
-        let source = self.source.load(Relaxed);
+        if self.checked_version.swap(version, Relaxed) == version {
+            self.warn_of_endless_loop();
+        }
+    }
+
+    pub fn warn_of_endless_loop(&self) {
+        let (version, source) = (self.version.load(Acquire) as i32, self.source.load(Relaxed));
         let destination = self.context.load().map_or(self.destination.load(Relaxed), Context::handle);
-        if self.checked_version.swap(version, Relaxed) == version && destination != 0 {
+        if destination != 0 {
             flag_endless(destination);
-            let version = version as i32;
             log::line(
                 0,
                 format!(

@@ -3,7 +3,6 @@
 use super::context::Details;
 use super::{Context, lifecycle};
 use crate::base::directory::{Directory, Editor};
-use crate::base::spin::SpinLock;
 use parking_lot::{Condvar, Mutex};
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -16,19 +15,18 @@ pub const HANDLE_MASK: u32 = 0xffffff;
 pub const HANDLE_REMOTE_SHIFT: u32 = 24;
 
 static DIRECTORY: Directory<Context> = Directory::new();
-static BOOK: SpinLock<Book> = SpinLock::new(Book {
+static TABLE: Mutex<HandleTable> = Mutex::new(HandleTable {
     editor: Editor::new(HANDLE_MASK),
     aliases: BTreeMap::new(),
     living: 0,
     closed: false,
 });
-/// A waiter reads the book while it holds the mutex, and whoever tells it takes the mutex first.
-static ENDING: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+static ENDING: Condvar = Condvar::new();
 static HAS_ALIASES: AtomicBool = AtomicBool::new(false);
 /// This node's harbor, shifted into place.
 static HARBOR: AtomicU32 = AtomicU32::new(0);
 
-struct Book {
+struct HandleTable {
     editor: Editor<Context>,
     /// Second handles, from `skynet_handle_register`. Each owns one reference.
     aliases: BTreeMap<u32, &'static Context>,
@@ -102,8 +100,8 @@ pub(super) fn grab_alias(handle: u32) -> Option<Held> {
     if !HAS_ALIASES.load(Relaxed) {
         return None;
     }
-    let book = BOOK.lock();
-    let context = book.aliases.get(&handle)?;
+    let table = TABLE.lock();
+    let context = table.aliases.get(&handle)?;
     context.mailbox.hold();
     Some(Held(context))
 }
@@ -115,24 +113,24 @@ pub(super) enum Refusal {
 
 /// Gives a new service its handle. It is reachable at once, and inside its first turn.
 pub(super) fn enrol(details: Details) -> Result<&'static Context, Refusal> {
-    let mut book = BOOK.lock();
-    if book.closed {
+    let mut table = TABLE.lock();
+    if table.closed {
         return Err(Refusal::NodeEnding);
     }
-    let context = book.editor.obtain();
-    let Some(number) = book.editor.insert(&DIRECTORY, context) else {
-        book.editor.recycle(context);
+    let context = table.editor.obtain();
+    let Some(number) = table.editor.insert(&DIRECTORY, context) else {
+        table.editor.recycle(context);
         return Err(Refusal::NoHandleLeft);
     };
     context.reset(local_handle(number), details);
     context.mailbox.open(context.handle());
-    book.living += 1;
+    table.living += 1;
     Ok(context)
 }
 
 /// A context with no service and no place in the directory, inside its first turn.
 pub(super) fn unlisted(handle: u32) -> &'static Context {
-    let context = BOOK.lock().editor.obtain();
+    let context = TABLE.lock().editor.obtain();
     context.reset(handle, Details::default());
     context.mailbox.open(UNLISTED);
     context
@@ -143,9 +141,9 @@ pub(super) const UNLISTED: u32 = !HANDLE_MASK;
 
 /// Gives a context a second handle, which takes over one of the caller's references.
 pub fn add_alias(context: &'static Context) -> Option<u32> {
-    let mut book = BOOK.lock();
-    let handle = local_handle(book.editor.insert(&DIRECTORY, context)?);
-    book.aliases.insert(handle, context);
+    let mut table = TABLE.lock();
+    let handle = local_handle(table.editor.insert(&DIRECTORY, context)?);
+    table.aliases.insert(handle, context);
     HAS_ALIASES.store(true, Relaxed);
     Some(handle)
 }
@@ -160,9 +158,9 @@ pub(super) fn remove(handle: u32) -> Option<Removed> {
     if handle != local_handle(handle & HANDLE_MASK) {
         return None;
     }
-    let mut book = BOOK.lock();
-    let context = book.editor.remove(&DIRECTORY, handle & HANDLE_MASK)?;
-    Some(book.aliases.remove(&handle).map_or_else(
+    let mut table = TABLE.lock();
+    let context = table.editor.remove(&DIRECTORY, handle & HANDLE_MASK)?;
+    Some(table.aliases.remove(&handle).map_or_else(
         || {
             // Under the lock, because the context may be reused as soon as it is released.
             context.mark_retired();
@@ -173,50 +171,44 @@ pub(super) fn remove(handle: u32) -> Option<Removed> {
 }
 
 pub(super) fn recycle(context: &'static Context) {
-    BOOK.lock().editor.recycle(context);
+    TABLE.lock().editor.recycle(context);
 }
 
 /// One service fewer keeps the node alive; `dead` is recycled under the same lock. Returns how many
 /// are left, if the node is ending.
 pub(super) fn count_down(dead: Option<&'static Context>) -> Option<usize> {
-    let mut book = BOOK.lock();
-    dead.inspect(|context| book.editor.recycle(context));
-    book.living -= 1;
-    let (living, closed) = (book.living, book.closed);
-    drop(book);
+    let mut table = TABLE.lock();
+    dead.inspect(|context| table.editor.recycle(context));
+    table.living -= 1;
+    let (living, closed) = (table.living, table.closed);
+    drop(table);
     if living == 0 {
-        tell_waiters();
+        ENDING.notify_all();
     }
     closed.then_some(living)
 }
 
-#[cold]
-fn tell_waiters() {
-    let _waiting = ENDING.0.lock();
-    ENDING.1.notify_all();
-}
-
 pub fn living() -> usize {
-    BOOK.lock().living
+    TABLE.lock().living
 }
 
 /// In rising order.
 pub fn handles() -> Vec<u32> {
-    let mut handles: Vec<_> = BOOK.lock().editor.numbers().map(local_handle).collect();
+    let mut handles: Vec<_> = TABLE.lock().editor.numbers().map(local_handle).collect();
     handles.sort_unstable();
     handles
 }
 
 pub(super) fn close() {
-    BOOK.lock().closed = true;
-    tell_waiters();
+    TABLE.lock().closed = true;
+    ENDING.notify_all();
 }
 
 pub fn is_closed() -> bool {
-    BOOK.lock().closed
+    TABLE.lock().closed
 }
 
 /// Blocks until the node is told to end, or has no service left.
 pub fn wait_for_the_end() {
-    ENDING.1.wait_while(&mut ENDING.0.lock(), |()| !is_closed() && living() > 0);
+    ENDING.wait_while(&mut TABLE.lock(), |table| !table.closed && table.living > 0);
 }

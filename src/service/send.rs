@@ -1,6 +1,6 @@
 //! Getting a message into a mailbox, here or on another node.
 
-use super::dispatch::follow;
+use super::dispatch::apply;
 use super::harbor::{self, Remote};
 use super::{Context, Message, log, names, registry};
 use crate::base::text::{join, leading_integer};
@@ -12,7 +12,7 @@ pub fn post(handle: u32, message: Message) -> Result<(), Message> {
         return Err(message);
     };
     match context.mailbox.push(handle, message) {
-        Ok(after) => follow(context, after),
+        Ok(action) => apply(context, action),
         Err(message) => return post_to_alias(handle, message.spill()).map_err(Message::spill),
     }
     Ok(())
@@ -23,7 +23,7 @@ pub fn post(handle: u32, message: Message) -> Result<(), Message> {
 pub fn post_all(handle: u32, messages: impl Iterator<Item = Message>) {
     if let Some(context) = registry::candidate(handle) {
         match context.mailbox.push_all(handle, messages) {
-            Ok(after) => follow(context, after),
+            Ok(action) => apply(context, action),
             Err(messages) => messages.for_each(|message| drop(post_to_alias(handle, message))),
         }
     }
@@ -39,7 +39,7 @@ fn post_to_alias(handle: u32, message: Message) -> Result<(), Message> {
 
 /// Into the mailbox of a context that the caller has a reference to.
 pub fn post_held(context: &'static Context, message: Message) {
-    follow(context, context.mailbox.push_held(message));
+    apply(context, context.mailbox.push_held(message));
 }
 
 /// To a handle on any node. False if the message was refused, and freed.

@@ -112,7 +112,7 @@ pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, 
     let mut backlog = 0;
     let count = || backlog = context.socket_backlog.fetch_add(weight, SeqCst);
     match context.mailbox.push_with(owner, message, count) {
-        Ok(after) => super::dispatch::follow(context, after),
+        Ok(action) => super::dispatch::apply(context, action),
         Err(_) => return Delivery::NoOwner,
     }
     data.into_raw();

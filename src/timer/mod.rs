@@ -7,28 +7,27 @@
 //! - They are sorted by their numbers, which is creation order. A number is the cheap clock, raised
 //!   above the last of the shard and of the service in case two processors' counters differ.
 //! - After adding, it reads `EARLIEST` and re-arms if it is sooner. An expiry resets `EARLIEST`
-//!   before it visits the shards, so either the expiry sees the timer or the adder sees the reset.
+//!   before it counts and visits the shards in use, so either the expiry sees the timer or the adder sees the reset.
 
-mod agenda;
-mod rhythm;
+mod shard;
 
 use crate::base::clock::{self, CENTISECOND, CheapClock, MICROSECOND, SECOND};
 use crate::base::spin::SpinLock;
 use crate::memory::Block;
 use crate::service::message::{Origin, PTYPE_RESPONSE};
 use crate::service::{Message, census, registry, send, stop_mail, stop_replies};
-use agenda::{Agenda, Due, Timer};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
-use rhythm::Rhythm;
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec};
+use shard::{Due, Timer, TimerShard};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// Guessed: one for each worker of a large machine. More threads than that share.
-const SHARDS: usize = 64;
+const MOST_SHARDS: usize = 64;
 const NEVER: u64 = u64::MAX;
 /// Millisecond deadlines are rounded up to this, so that close ones share a wake-up. It adds
 /// 125 µs to the median lateness, an eighth of what is promised.
@@ -39,14 +38,14 @@ const YEAR: u64 = 366 * 24 * 3600 * SECOND;
 /// A fifth of what the clock can hold.
 pub const MOST_SKIPPED_YEARS: u64 = 100;
 
-static AGENDAS: [CachePadded<SpinLock<Agenda>>; SHARDS] =
-    [const { CachePadded::new(SpinLock::new(Agenda::new())) }; SHARDS];
+static SHARDS: [CachePadded<SpinLock<TimerShard>>; MOST_SHARDS] =
+    [const { CachePadded::new(SpinLock::new(TimerShard::new())) }; MOST_SHARDS];
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-/// The earliest deadline, or one that is foreseen, as uptime. Changed under `ARMING`.
+/// The earliest deadline, as uptime. Changed under `ARMING`.
 static EARLIEST: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NEVER));
 static ARMING: Mutex<()> = Mutex::new(());
 /// Keeps one expiry's messages ahead of the next one's.
-static EXPIRING: Mutex<Rhythm> = Mutex::new(Rhythm::new());
+static EXPIRING: Mutex<()> = Mutex::new(());
 static ALARM: OnceLock<OwnedFd> = OnceLock::new();
 
 crate::base::machine::thread_word! {
@@ -89,10 +88,10 @@ pub fn after(handle: u32, session: i32, span: u64) {
 
 /// Moves the clock ahead, and fires the timers that it passes. False if that is too far.
 pub fn fast_forward(centiseconds: u64) -> bool {
-    let mut expiring = EXPIRING.lock();
+    let _expiring = EXPIRING.lock();
     let skipped = clock::skip(centiseconds, MOST_SKIPPED_YEARS * YEAR / CENTISECOND);
     // These timers are not late.
-    fire_due(&mut expiring, false);
+    fire_due(false);
     skipped
 }
 
@@ -106,17 +105,17 @@ fn follow_for_stop(handle: u32, session: i32, span: u64) {
 #[inline]
 fn add(handle: u32, session: i32, deadline_at: impl FnOnce(u64) -> u64) {
     if OwnShard::get() == 0 {
-        OwnShard::set((THREADS.fetch_add(1, Relaxed) % SHARDS) as u32 + 1);
+        OwnShard::set((THREADS.fetch_add(1, SeqCst) % MOST_SHARDS) as u32 + 1);
     }
     let cheap_clock = CheapClock::get();
-    let mut agenda = AGENDAS[OwnShard::get() as usize - 1].lock();
+    let mut shard = SHARDS[OwnShard::get() as usize - 1].lock();
     let cheap = cheap_clock.now();
     let deadline = deadline_at(cheap);
     let number_from =
         |least| registry::candidate(handle).map_or(least, |context| context.number_timer(least));
-    agenda.add(deadline, handle, session, |least| number_from(least.max(cheap)));
-    drop(agenda);
-    if deadline < EARLIEST.load(Relaxed) {
+    shard.add(deadline, handle, session, |least| number_from(least.max(cheap)));
+    drop(shard);
+    if deadline < EARLIEST.load(SeqCst) {
         arm(deadline);
     }
 }
@@ -142,27 +141,39 @@ fn arm(deadline: u64) {
     }
 }
 
+/// Whether [`expire`] has something to do.
+#[inline]
+pub fn is_due() -> bool {
+    let earliest = EARLIEST.load(Relaxed);
+    earliest != NEVER && earliest <= clock::uptime()
+}
+
 /// The alarm counts a span, so it is late if the clock has stepped ahead. Call this now and then.
 pub fn check_alarm() {
-    if EARLIEST.load(Relaxed) < clock::uptime() {
+    if is_due() {
         arm(NEVER);
     }
 }
 
 /// Sends the messages of the timers that are due, in deadline and then creation order.
 pub fn expire() {
-    fire_due(&mut EXPIRING.lock(), census::is_on());
+    let _expiring = EXPIRING.lock();
+    fire_due(census::is_on());
 }
 
-fn fire_due(rhythm: &mut Rhythm, measured: bool) {
+/// The same, unless another thread is at it. The alarm then stays readable.
+pub fn try_expire() -> bool {
+    EXPIRING.try_lock().inspect(|_| fire_due(census::is_on())).is_some()
+}
+
+fn fire_due(measured: bool) {
     let arming = ARMING.lock();
-    EARLIEST.store(NEVER, Relaxed);
+    EARLIEST.store(NEVER, SeqCst);
     drop(arming);
     let now = clock::uptime();
     let mut due = Due::default();
-    let earliest = AGENDAS.iter().filter_map(|agenda| agenda.lock().move_due(now, &mut due)).min();
-    let foreseen = due.last_deadline().and_then(|last| rhythm.next_after(last));
-    arm(earliest.into_iter().chain(foreseen).min().unwrap_or(NEVER));
+    let in_use = &SHARDS[..THREADS.load(SeqCst).min(MOST_SHARDS)];
+    arm(in_use.iter().filter_map(|shard| shard.lock().move_due(now, &mut due)).min().unwrap_or(NEVER));
     let origin = if measured { Origin::Timer } else { Origin::Service };
     for (deadline, timers) in due.into_order() {
         let stamp = if measured { census::stamp(deadline.wrapping_sub(clock::skipped())) } else { 0 };

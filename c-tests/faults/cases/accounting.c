@@ -1,16 +1,13 @@
-// STAT cpu against the thread's own clock, for messages that are too short to be timed one by one.
-#include <time.h>
-
+// STAT cpu against the thread's own clock, for the shortest messages.
 #include "faults.h"
+#include "skynet_timer.h"
 
 enum { MESSAGES = 5000000 };
 static int served, rarity, extra_steps;
 static double began, measured, reported;
 
 static double thread_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec + time.tv_nsec / 1e9;
+    return skynet_thread_time() / 1e6;
 }
 
 static int feed_self(struct skynet_context *context, UNUSED void *state, UNUSED int type,
@@ -47,7 +44,7 @@ static void check_figure(int one_in, int steps) {
 
 //@ set thread 1
 //@ native
-CASE(tiny_messages_are_not_billed_for_being_timed) {
+CASE(tiny_messages_are_billed_what_they_take) {
     check_figure(1, 0);
 }
 

@@ -1,5 +1,6 @@
 // Waking, exits, and the end of the node, while services are busy.
 #include "faults.h"
+#include "skynet_timer.h"
 
 static void launch_all(struct actor *actors, int count,
                        void (*on_message)(struct actor *, struct message *)) {
@@ -206,4 +207,45 @@ CASE(slow_services_starve_nobody_on_one_worker) {
 //@ set thread 2
 CASE(slow_services_starve_nobody_on_two_workers) {
     check_fair_among_slow_services(4);
+}
+
+enum { HUB_SENDERS = 10, HUB_BURST = 25, HUB_MESSAGES = 20 * HUB_SENDERS * HUB_BURST };
+static atomic_int hub_sent, hub_read, hub_read_at_the_end = -1;
+
+static void compute(uint64_t microseconds) {
+    for (uint64_t end = skynet_thread_time() + microseconds; skynet_thread_time() < end;) {
+    }
+}
+
+static void read_as_hub(UNUSED struct actor *self, UNUSED struct message *message) {
+    compute(20);
+    count_up(&hub_read);
+}
+
+static struct actor hub = {.label = "hub", .on_message = read_as_hub};
+
+static void feed_hub(struct actor *self, UNUSED struct message *message) {
+    if (hub_sent == HUB_MESSAGES) {
+        return;
+    }
+    compute(4000);
+    for (int i = 0; i < HUB_BURST; i++) {
+        send_text(self, &hub, 0, "news");
+    }
+    send_text(self, self, 0, "again");
+    if ((hub_sent += HUB_BURST) == HUB_MESSAGES) {
+        hub_read_at_the_end = hub_read;
+    }
+}
+
+// The hub needs an eighth of the senders' time, which is far more than one turn in each round.
+//@ set thread 1
+//@ native
+CASE(hub_keeps_up_with_slow_senders) {
+    static struct actor senders[HUB_SENDERS];
+    launch(&hub);
+    launch_all(senders, HUB_SENDERS, feed_hub);
+    send_to_all(senders, HUB_SENDERS);
+    await_count(&hub_read, HUB_MESSAGES);
+    check(hub_read_at_the_end > HUB_MESSAGES / 2, "most was read while the senders were busy");
 }

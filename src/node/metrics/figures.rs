@@ -140,6 +140,7 @@ fn workers(page: &Page) -> Result<()> {
     let busy = workers.iter().filter_map(|worker| worker.activity()).count();
     let cpu = workers.iter().filter_map(|worker| worker.probe.get()).map(|probe| probe.cpu()).sum();
     page.one("workers", "Worker threads.", workers.len() as f64)?;
+    page.one("processors", "Workers that may compute at once.", dispatch::SCHEDULER.processors().into())?;
     page.one("workers_busy", "Workers that are in a callback.", busy as f64)?;
     page.one("worker_cpu_seconds_total", "Processor time of all workers.", seconds(cpu))?;
     page.one("stalls_total", "Callbacks that ran past stall_threshold.", stalls::COUNT.load(Relaxed) as f64)?;

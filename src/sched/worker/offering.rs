@@ -1,17 +1,19 @@
-//! When a worker invites others to take its tasks.
+//! When a worker lets others have its tasks.
+//!
+//! Protocol: an offer is a flag, published like any work. One that stands is not fenced again, so it
+//! may miss a worker that is just parking; the next turn or the watcher makes up for that.
 
 use super::Worker;
-use crate::base::clock::{MICROSECOND, MILLISECOND};
+use super::maintenance::HAND_OVER;
+use crate::base::clock::MICROSECOND;
 use crate::sched::Task;
-use crate::sched::habit::{Pace, WORTH_A_WAKE};
-use crate::sched::huddle::Span;
+use crate::sched::habit::{Forecast, Observation, WORTH_A_WAKE};
+use crate::sched::steal_backoff::{Mark, Span};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Up to this long, cheap work is likely a burst that is over before a thief is awake (measured:
 /// waking one doubled the 99th percentile of a burst of 100 messages).
 const BURST: u64 = 50 * MICROSECOND;
-/// A shorter turn may be a cheap one that missed the cache. Stock Lua's take 1.7 µs (measured).
-const NOTABLE: u64 = 3 * MICROSECOND / 2;
 
 #[inline(always)]
 fn is_worth_a_wake(wait: Span) -> bool {
@@ -22,15 +24,15 @@ impl<T: Task> Worker<T> {
     /// Makes a task runnable, from this worker's thread.
     #[inline(always)]
     pub fn schedule(&self, task: &'static T) {
-        self.queue().push_next(task);
-        if self.pace.get() != Pace::Quick {
+        self.queue().push_woken(task);
+        if !self.forecast.get().is_quick() {
             self.scheduled_in_slow_turn();
         }
     }
 
     #[inline(never)]
     fn scheduled_in_slow_turn(&self) {
-        if self.pace.get() == Pace::Lingering {
+        if self.forecast.get().lingers() {
             self.offer();
         }
         if self.first_wake.get().is_none() {
@@ -38,61 +40,66 @@ impl<T: Task> Worker<T> {
         }
     }
 
-    /// Runs a turn that may be long, and learns from it.
-    #[inline(always)]
-    pub fn observe<R>(&self, task: &T, turn: impl FnOnce() -> R) -> R {
-        let start = self.mark();
-        let pace = task.habit().pace();
-        self.pace.set(pace);
-        self.reconsider_offer(pace);
-        let result = turn();
-        let turn = self.span_since(start);
-        if turn.took >= NOTABLE && !turn.is_cheap() {
-            let total = &self.lane.busy.real_work;
-            // A counter that stepped back gives a huge span.
-            total.store(total.load(Relaxed) + turn.took.min(MILLISECOND), Relaxed);
+    #[inline(never)]
+    pub(super) fn begin_slow_turn(&self, forecast: Forecast) {
+        let scheduler = self.scheduler;
+        self.forecast.set(forecast);
+        if forecast.blocks() {
+            // Another worker takes this one's processor, and its tasks.
+            self.remote.blocking.store(true, Relaxed);
+            scheduler.global.steal(self.queue(), usize::MAX);
+            scheduler.idle.change_limit(0, 1);
         }
-        if pace != Pace::Quick || turn.took >= WORTH_A_WAKE {
-            self.learn(task, turn);
+        self.reconsider_offer(forecast.length() > 0);
+        if forecast.blocks() || forecast.length() >= HAND_OVER {
+            self.notify_if_work_is_left(true);
         }
-        result
     }
 
     #[inline(never)]
-    fn learn(&self, task: &T, turn: Span) {
-        // Not the lower mark below, which an interrupt alone can reach.
-        if turn.took >= BURST && !turn.is_cheap() {
-            self.gauge.met_real_work(&self.lane.huddle);
+    pub(super) fn end_slow_turn(&self, task: &T, start: Mark) {
+        if self.forecast.take().blocks() {
+            self.remote.blocking.store(false, Relaxed);
+            self.scheduler.idle.change_limit(1, 0);
         }
-        let end = self.meter.lap_start();
-        self.pace.set(Pace::Quick);
-        task.habit().observe(match self.first_wake.take() {
-            _ if !is_worth_a_wake(turn) => Pace::Quick,
-            Some(wake) if end.saturating_sub(wake) >= WORTH_A_WAKE => Pace::Lingering,
-            _ => Pace::Slow,
+        let turn = self.since(start);
+        // Not from `WORTH_A_WAKE` on, which an interrupt alone can reach.
+        if turn.took >= BURST && !turn.is_cheap() {
+            self.end_backoff();
+        }
+        let (matters, end) = (is_worth_a_wake(turn), self.meter.lap_start());
+        let after_wake = self.first_wake.take().map_or(0, |wake| end.saturating_sub(wake));
+        task.habit().observe(Observation {
+            took: if matters { turn.took } else { 0 },
+            lingered: matters && after_wake >= WORTH_A_WAKE,
+            blocked: self.meter.has_blocked_since(start.at),
         });
     }
 
+    /// For a worker whose work is not cheap.
+    pub(super) fn end_backoff(&self) {
+        self.last_steal.set(None);
+        self.remote.steal_backoff.lift();
+    }
+
     #[inline(always)]
-    pub(super) fn reconsider_offer(&self, next: Pace) {
-        if self.queue().backlog() == 0 {
+    pub(super) fn reconsider_offer(&self, slow_turn: bool) {
+        if self.queue().waiting() == 0 {
             self.withdraw_offer();
-        } else if next != Pace::Quick || is_worth_a_wake(self.span_since(self.backlog_since.get())) {
+        } else if slow_turn || is_worth_a_wake(self.since(self.queued_since.get())) {
             self.offer();
         }
     }
 
     #[inline]
     fn offer(&self) {
-        if self.lane.huddle.holds_at(self.meter.lap_start()) {
+        if self.remote.steal_backoff.holds_at(self.meter.lap_start()) {
             return self.withdraw_offer();
         }
-        let fresh = !self.lane.offered.load(Relaxed);
+        let fresh = !self.remote.offered.load(Relaxed);
         if fresh {
-            self.lane.offered.store(true, Relaxed);
+            self.remote.offered.store(true, Relaxed);
         }
-        // A standing offer skips the fence. Should that miss a worker just lying down, the next
-        // turn or the watcher makes up for it.
         if fresh || self.scheduler.idle.has_room() {
             self.scheduler.notify();
         }
@@ -100,9 +107,9 @@ impl<T: Task> Worker<T> {
 
     #[inline(always)]
     pub(super) fn withdraw_offer(&self) {
-        self.backlog_since.set(self.mark());
-        if self.lane.offered.load(Relaxed) {
-            self.lane.offered.store(false, Relaxed);
+        self.queued_since.set(self.mark());
+        if self.remote.offered.load(Relaxed) {
+            self.remote.offered.store(false, Relaxed);
         }
     }
 }

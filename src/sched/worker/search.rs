@@ -1,59 +1,62 @@
-//! How a worker finds tasks that are not its own, and sleeps when there are none.
+//! How a worker finds tasks that are not its own, and parks when there are none.
 
 use super::Worker;
 use crate::base::clock::MICROSECOND;
-use crate::sched::habit::Pace;
-use crate::sched::idle::Bed;
-use crate::sched::scheduler::{Lane, Scheduler, Seat, Task};
+use crate::base::sync::thread;
+use crate::sched::idle::ParkMode;
+use crate::sched::scheduler::{PollToken, Remote, Task};
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Injected or stranded tasks that a busy worker takes at once. From crossbeam-deque.
-const ADOPTED_BATCH: usize = 32;
 /// The poller spins this long if its last wait was no longer. That covers a loopback round trip
 /// with a sleeping peer (measured: 45 µs), and never happens at light load.
 const POLL_SPIN: u64 = 100 * MICROSECOND;
 
 impl<T: Task> Worker<T> {
-    /// Returns with a task in the queue, or false when the scheduler stops.
+    /// Returns once it has found work, or false when the scheduler stops. A worker that is
+    /// `surplus` parks before it looks.
     #[inline(never)]
-    pub(super) fn find_work(&self, mut surplus: bool) -> bool {
-        let scheduler = self.scheduler;
-        self.end_stretch();
-        self.gauge.ran_dry(self.meter.lap_start());
-        self.lane.busy.since.store(0, Relaxed);
+    pub(super) fn search(&self, mut surplus: bool) -> bool {
+        let (scheduler, idle) = (self.scheduler, &self.scheduler.idle);
+        if let Some((victim, stolen_at)) = self.last_steal.take() {
+            victim.judge(self.since(stolen_at), self.meter.lap_start());
+        }
+        self.catch_up.take_owed();
+        self.remote.hot.heartbeat.store(0, Relaxed);
         self.withdraw_offer();
-        scheduler.idle.begin_search();
-        while !scheduler.idle.is_stopping() {
-            if !std::mem::take(&mut surplus) && self.search() {
-                scheduler.idle.end_search();
-                self.pass_on_work();
-                self.lap();
-                self.backlog_since.set(self.mark());
-                self.chores_at.set(self.mark());
+        idle.transition_to_searching();
+        while !idle.is_stopping() {
+            if !std::mem::take(&mut surplus) && self.find_work() {
+                idle.transition_from_searching();
+                // Delivering may take long. A searcher would keep everyone else asleep meanwhile.
+                self.beat();
+                self.take_in_work();
+                self.notify_if_work_is_left(false);
+                self.beat();
+                self.queued_since.set(self.mark());
                 return true;
             }
-            match scheduler.take_seat() {
-                Some(seat) => self.wait_for_events(seat),
+            // In the poller, one too many would be back at the next event.
+            match (!idle.is_over_limit()).then(|| scheduler.take_token()).flatten() {
+                Some(token) => self.wait_for_events(&token),
                 None => {
-                    self.lie_down(Bed::Parked);
-                    scheduler.idle.park();
+                    self.transition_to_parked(ParkMode::Thread(&self.parker));
+                    idle.park(&self.parker);
                 }
             }
         }
         false
     }
 
-    fn search(&self) -> bool {
-        let idle = &self.scheduler.idle;
-        if self.queue().is_empty() && self.scheduler.has_ownerless_work() {
-            self.adopt();
+    fn find_work(&self) -> bool {
+        if self.scheduler.global.waiting() > 0 || self.scheduler.shared().events.has_collected() {
+            return true;
         }
-        if self.queue().is_empty() && idle.awake() <= idle.limit() {
-            for lane in self.other_lanes().filter(|lane| lane.has_offer()) {
-                let stolen = lane.busy.queue.steal_half();
-                if !stolen.is_empty() {
-                    self.queue().extend_back(&stolen);
-                    self.gauge.stole_from(&lane.huddle, self.meter.now());
+        if self.queue().is_empty() && !self.scheduler.idle.is_over_limit() {
+            for victim in self.other_workers().filter(|remote| remote.has_offer()) {
+                self.queue().steal(&victim.hot.queue, victim.hot.queue.waiting().div_ceil(2).max(1));
+                if !self.queue().is_empty() {
+                    self.meter.lap();
+                    self.last_steal.set(Some((&victim.steal_backoff, self.mark())));
                     break;
                 }
             }
@@ -61,66 +64,52 @@ impl<T: Task> Worker<T> {
         !self.queue().is_empty()
     }
 
-    /// Injected and stranded tasks take turns to go first, but get no more than half of the slices.
-    #[cold]
-    pub(super) fn adopt(&self) {
-        let Scheduler { injected, stranded, .. } = self.scheduler;
-        let their_turn = !self.adopted_stranded.get() || injected.backlog() == 0;
-        self.adopted_stranded.set(their_turn && stranded.backlog() > 0);
-        let source = if self.adopted_stranded.get() { stranded } else { injected };
-        let share = source.backlog().div_ceil(self.scheduler.idle.awake().max(1) as usize);
-        // A task behind a slow one would be stranded again, and lose its place each time.
-        let tasks = source.steal_until(share.min(ADOPTED_BATCH), |task| task.habit().pace() != Pace::Quick);
-        self.adoption_pause.set(tasks.len() + tasks.len().min(self.queue().backlog()));
-        self.queue().extend_front(&tasks);
+    pub(super) fn other_workers(&self) -> impl Iterator<Item = &'static Remote<T>> {
+        let remotes = &self.scheduler.shared().remotes;
+        self.neighbour.set((self.neighbour.get() + 1) % remotes.len());
+        let (before, after) = remotes.split_at(self.neighbour.get());
+        after.iter().chain(before).filter(|remote| !std::ptr::eq(*remote, self.remote))
     }
 
-    pub(super) fn other_lanes(&self) -> impl Iterator<Item = &'static Lane<T>> {
-        let lanes = &self.scheduler.crew().lanes;
-        self.neighbour.set((self.neighbour.get() + 1) % lanes.len());
-        let (before, after) = lanes.split_at(self.neighbour.get());
-        after.iter().chain(before).filter(|lane| !std::ptr::eq(*lane, self.lane))
-    }
-
-    fn pass_on_work(&self) {
-        if self.scheduler.idle.has_room() && self.scheduler.has_public_work() {
-            self.scheduler.notify();
+    pub(super) fn notify_if_work_is_left(&self, poller_is_work: bool) {
+        let scheduler = self.scheduler;
+        if scheduler.idle.has_room()
+            && (scheduler.has_public_work() || (poller_is_work && scheduler.is_token_free()))
+        {
+            scheduler.notify();
         }
     }
 
-    fn lie_down(&self, bed: Bed) {
+    fn transition_to_parked(&self, mode: ParkMode) {
         self.queue().trim();
-        crate::memory::heap::trim();
-        self.scheduler.idle.lie_down(bed);
-        self.pass_on_work();
+        T::before_park();
+        self.scheduler.idle.transition_to_parked(mode);
+        self.notify_if_work_is_left(true);
     }
 
-    fn wait_for_events(&self, seat: Seat) {
-        let scheduler = self.scheduler;
-        let (idle, crew) = (&scheduler.idle, scheduler.crew());
+    fn wait_for_events(&self, token: &PollToken) {
+        let (scheduler, idle) = (self.scheduler, &self.scheduler.idle);
         let start = self.meter.now();
         let waited = || self.meter.now().wrapping_sub(start);
-        // With every processor taken, spinning delays what it waits for. One over the limit may not steal.
-        let may_spin = idle.awake() < crew.machine && idle.awake() <= idle.limit();
-        if may_spin && self.last_poll_wait.get() <= POLL_SPIN {
+        // With every processor taken, spinning delays what it waits for.
+        if idle.awake() < idle.limit() && self.last_poll_wait.get() <= POLL_SPIN {
             while waited() < POLL_SPIN {
-                if scheduler.poll(&seat, self.meter.now()) || scheduler.has_public_work() {
+                scheduler.poll(token, self.meter.now());
+                if scheduler.has_public_work() {
                     return;
                 }
                 // Whoever we are waiting for may need this very processor.
-                std::thread::yield_now();
+                thread::yield_now();
             }
         }
-        scheduler.injected.trim();
-        scheduler.stranded.trim();
-        self.lie_down(Bed::Polling);
+        scheduler.global.trim();
+        self.transition_to_parked(ParkMode::Poller);
         // The interrupt of an earlier stop may have gone to another poll.
-        let ready = !idle.is_stopping() && crew.events.wait(true);
-        self.last_poll_wait.set(waited());
-        idle.leave_poller();
-        scheduler.polled_at.store(self.meter.now(), Relaxed);
-        if ready {
-            crew.events.deliver();
+        if !idle.is_stopping() {
+            scheduler.shared().events.collect(None);
         }
+        self.last_poll_wait.set(waited());
+        scheduler.polled_at.store(self.meter.now(), Relaxed);
+        idle.leave_poller();
     }
 }

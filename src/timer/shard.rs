@@ -11,13 +11,13 @@ pub struct Timer {
     pub session: i32,
 }
 
-pub struct Agenda {
+pub struct TimerShard {
     /// A chain never copies as it grows, so no service pays for the timers of others.
     groups: BTreeMap<u64, Chain<Timer>>,
     last_number: u64,
 }
 
-impl Agenda {
+impl TimerShard {
     pub const fn new() -> Self {
         Self { groups: BTreeMap::new(), last_number: 0 }
     }
@@ -43,15 +43,11 @@ impl Agenda {
     }
 }
 
-/// For each deadline, one group from each agenda.
+/// For each deadline, one group from each shard.
 #[derive(Default)]
 pub struct Due(BTreeMap<u64, Vec<Chain<Timer>>>);
 
 impl Due {
-    pub fn last_deadline(&self) -> Option<u64> {
-        self.0.keys().next_back().copied()
-    }
-
     /// In order of deadline, and then of number.
     pub fn into_order(self) -> impl Iterator<Item = (u64, Vec<Timer>)> {
         self.0.into_iter().map(|(deadline, mut groups)| {
@@ -81,7 +77,7 @@ mod tests {
         fn shards_fire_like_one_sorted_list(steps in prop::collection::vec((0..4usize, 1..9u64), 0..200)) {
             let tick = crate::base::clock::CENTISECOND;
             let mut now = (u64::from(u32::MAX) - 20) * tick;
-            let mut shards = [Agenda::new(), Agenda::new(), Agenda::new()];
+            let mut shards = [TimerShard::new(), TimerShard::new(), TimerShard::new()];
             let service = crate::service::Context::default();
             let mut model = Vec::new();
             for (session, (shard, ticks)) in (0..).zip(steps) {

@@ -1,8 +1,10 @@
-//! Loom models of the real mailbox, run queue, parking and directory code. `make loom` runs them,
+//! Loom models of the real mailbox, run queue, worker loop and directory code. `make loom` runs them,
 //! and `make loom-mutants` shows that each fails when its protocol is broken.
 
-use super::idle::{Bed, Idle};
-use super::mailbox::{After, Claim, Mailbox, Turn};
+mod workers;
+
+use super::idle::{Idle, ParkMode};
+use super::mailbox::{Action, Mailbox};
 use super::run_queue::RunQueue;
 use crate::base::directory::{Directory, Editor};
 use crate::base::fifo::Chain;
@@ -14,8 +16,12 @@ use loom::thread;
 const PREEMPTIONS: usize = 3;
 
 fn model(body: impl Fn() + Send + Sync + 'static) {
+    model_with(PREEMPTIONS, body);
+}
+
+fn model_with(preemptions: usize, body: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(PREEMPTIONS);
+    builder.preemption_bound = Some(preemptions);
     builder.check(body);
 }
 
@@ -44,21 +50,19 @@ fn edit<T, R>(cell: &UnsafeCell<T>, change: impl FnOnce(&mut T) -> R) -> R {
 impl Service {
     fn start(&self, address: u32) {
         self.mailbox.open(address);
-        self.follow(self.mailbox.end_turn(Chain::default()));
+        self.apply(self.mailbox.end_turn(Chain::default()));
     }
 
     /// Whoever is told to schedule runs the turn itself, reading one message of it.
-    fn follow(&self, mut after: After) {
-        while after == After::Schedule {
-            let single = |first| Some(Turn { first, rest: Chain::default(), overload: None });
-            let Some(turn) = self.mailbox.begin_single_turn(|_| true).map_or_else(Claim::begin_turn, single)
-            else {
+    fn apply(&self, mut action: Action) {
+        while action == Action::Schedule {
+            let Some(turn) = self.mailbox.begin_turn() else {
                 return;
             };
             edit(&self.read, |read| read.push(turn.first));
-            after = self.mailbox.end_turn(turn.rest);
+            action = self.mailbox.end_turn(turn.rest);
         }
-        if after == After::CleanUp {
+        if action == Action::CleanUp {
             // `_release` uses the service's state too.
             edit(&self.read, |_| ());
             let mut left = self.mailbox.drain();
@@ -67,7 +71,7 @@ impl Service {
     }
 
     fn send(&self, address: u32, message: u32) -> bool {
-        self.mailbox.push(address, message).map(|after| self.follow(after)).is_ok()
+        self.mailbox.push(address, message).map(|action| self.apply(action)).is_ok()
     }
 }
 
@@ -92,7 +96,7 @@ fn a_send_that_races_with_exit_is_refused_read_or_bounced() {
         let service = leak(Service::default());
         service.start(1);
         let sender = thread::spawn(|| [1, 2].into_iter().filter(|&n| service.send(1, n)).collect::<Vec<_>>());
-        service.follow(service.mailbox.close(1).unwrap());
+        service.apply(service.mailbox.close(1).unwrap());
         let accepted = sender.join().unwrap();
         let clean_ups = edit(&service.bounced, std::mem::take);
         assert_eq!(clean_ups.len(), 1);
@@ -108,11 +112,11 @@ fn a_barred_service_reads_its_mail_once_the_bar_is_lifted() {
         assert!(service.mailbox.bar(1) && service.send(1, 1));
         let lifter = thread::spawn(|| {
             lifted.store(true, Relaxed);
-            service.follow(service.mailbox.lift_bar(1));
+            service.apply(service.mailbox.lift_bar(1));
         });
-        let after = service.mailbox.end_turn(Chain::default());
-        assert!(after == After::Nothing || lifted.load(Relaxed));
-        service.follow(after);
+        let action = service.mailbox.end_turn(Chain::default());
+        assert!(action == Action::Nothing || lifted.load(Relaxed));
+        service.apply(action);
         assert!(service.send(1, 2));
         lifter.join().unwrap();
         assert_eq!(edit(&service.read, std::mem::take), [1, 2]);
@@ -125,9 +129,9 @@ fn a_barred_service_that_exits_is_cleaned_up_once() {
         let service = leak(Service::default());
         service.mailbox.open(1);
         assert!(service.mailbox.bar(1) && service.mailbox.bar(1) && service.send(1, 7));
-        let killer = thread::spawn(|| service.follow(service.mailbox.close(1).unwrap()));
-        service.follow(service.mailbox.end_turn(Chain::default()));
-        service.follow(service.mailbox.lift_bar(1));
+        let killer = thread::spawn(|| service.apply(service.mailbox.close(1).unwrap()));
+        service.apply(service.mailbox.end_turn(Chain::default()));
+        service.apply(service.mailbox.lift_bar(1));
         killer.join().unwrap();
         assert_eq!(edit(&service.bounced, std::mem::take), [[7]]);
     });
@@ -141,10 +145,10 @@ fn a_reference_taken_during_exit_delays_the_clean_up() {
         let holder = thread::spawn(|| {
             if service.mailbox.hold_at(1) {
                 assert!(edit(&service.bounced, |clean_ups| clean_ups.is_empty()));
-                service.follow(service.mailbox.release().unwrap());
+                service.apply(service.mailbox.release().unwrap());
             }
         });
-        service.follow(service.mailbox.close(1).unwrap());
+        service.apply(service.mailbox.close(1).unwrap());
         holder.join().unwrap();
         assert_eq!(edit(&service.bounced, |clean_ups| clean_ups.len()), 1);
     });
@@ -161,8 +165,8 @@ fn a_stale_lookup_never_reaches_the_next_tenant() {
             thread::spawn(move || directory.candidate(old).map(|found| found.mailbox.push(old, 7).is_ok()));
 
         editor.remove(directory, old);
-        assert_eq!(service.mailbox.close(old), Some(After::Nothing));
-        assert_eq!(service.mailbox.end_turn(Chain::default()), After::CleanUp);
+        assert_eq!(service.mailbox.close(old), Some(Action::Nothing));
+        assert_eq!(service.mailbox.end_turn(Chain::default()), Action::CleanUp);
         let bounced = service.mailbox.drain().len();
         service.mailbox.open(editor.insert(directory, service).unwrap());
 
@@ -185,14 +189,16 @@ fn a_lookup_finds_its_object_while_the_table_grows() {
 #[test]
 fn each_task_is_taken_by_its_owner_or_a_thief() {
     model(|| {
-        let queue = leak(RunQueue::<u8>::new());
-        queue.push_next(&1);
-        let thief = thread::spawn(|| [queue.steal_half(), queue.steal_all()].concat());
-        queue.push_next(&2);
-        let mut taken = Vec::from_iter(queue.pop_next());
-        queue.push_next(&3);
-        taken.extend(std::iter::from_fn(|| queue.pop_next().or_else(|| queue.pop_front())));
-        taken.extend(thief.join().unwrap());
+        let (queue, loot) = (leak(RunQueue::<u8>::new(0)), leak(RunQueue::new(1)));
+        queue.push_woken(&1);
+        let thief = thread::spawn(|| [1, usize::MAX].map(|most| loot.steal(queue, most)));
+        queue.push_woken(&2);
+        let mut taken = Vec::from_iter(queue.pop_woken());
+        queue.push_woken(&3);
+        queue.end_slice();
+        taken.extend(std::iter::from_fn(|| queue.pop_front()));
+        thief.join().unwrap();
+        taken.extend(std::iter::from_fn(|| loot.pop_front()));
         taken.sort();
         taken.dedup();
         assert_eq!(taken, [&1, &2, &3]);
@@ -204,54 +210,39 @@ fn a_task_that_two_workers_took_runs_once() {
     model(|| {
         let service = leak(Service::default());
         service.start(1);
-        assert_eq!(service.mailbox.push(1, 7), Ok(After::Schedule));
-        let thief = thread::spawn(|| service.follow(After::Schedule));
+        assert_eq!(service.mailbox.push(1, 7), Ok(Action::Schedule));
+        let thief = thread::spawn(|| service.apply(Action::Schedule));
         assert!(service.send(1, 8));
-        service.follow(After::Schedule);
+        service.apply(Action::Schedule);
         thief.join().unwrap();
         assert_eq!(edit(&service.read, std::mem::take), [7, 8]);
     });
 }
 
-/// A worker's way to sleep. A lost wake-up leaves it parked, which loom reports as a deadlock.
-fn search_until_found(idle: &Idle, queue: &RunQueue<u8>) {
-    idle.join();
-    idle.begin_search();
-    while queue.pop_front().is_none() {
-        idle.lie_down(Bed::Parked);
-        if queue.backlog() > 0 {
-            idle.notify(|| unreachable!("nobody is polling"));
-        }
-        idle.park();
-    }
-    idle.end_search();
-}
-
 #[test]
-fn work_that_arrives_as_a_worker_lies_down_wakes_it() {
+fn a_task_that_is_being_moved_is_in_one_queue_or_the_other() {
     model(|| {
-        let (idle, queue) = (leak(Idle::new()), leak(RunQueue::new()));
-        idle.set_limit(1);
-        let worker = thread::spawn(|| search_until_found(idle, queue));
-        queue.push_back(&1);
-        idle.notify(|| unreachable!("nobody is polling"));
-        worker.join().unwrap();
-        assert_eq!(idle.awake(), 1);
+        let (queue, global) = (leak(RunQueue::<u8>::new(0)), leak(RunQueue::new(1)));
+        queue.push_woken(&1);
+        let borrower = thread::spawn(|| queue.pop_any().or_else(|| global.pop_any()));
+        global.rescue(queue);
+        assert_eq!(borrower.join().unwrap(), Some(&1));
     });
 }
 
 #[test]
 fn a_poller_is_counted_once_whether_picked_or_not() {
     model(|| {
-        let (idle, interrupted) = (leak(Idle::new()), leak(AtomicBool::new(false)));
-        idle.set_limit(2);
+        let idle = leak(Idle::new());
+        idle.init(2);
+        idle.change_limit(0, 2);
         idle.join();
-        idle.begin_search();
-        idle.lie_down(Bed::Polling);
-        let notifier = thread::spawn(|| idle.notify(|| interrupted.store(true, Relaxed)));
+        idle.transition_to_searching();
+        idle.transition_to_parked(ParkMode::Poller);
+        let notifier = thread::spawn(|| idle.notify(|| {}));
         idle.leave_poller();
         notifier.join().unwrap();
-        idle.end_search();
+        idle.transition_from_searching();
         assert!(idle.awake() == 1 && idle.has_room());
     });
 }
@@ -261,10 +252,10 @@ fn the_watcher_never_sleeps_while_a_worker_is_awake() {
     model(|| {
         let idle = leak(Idle::new());
         idle.join();
-        idle.begin_search();
-        idle.lie_down(Bed::Polling);
+        idle.transition_to_searching();
+        idle.transition_to_parked(ParkMode::Poller);
         let worker = thread::spawn(|| idle.leave_poller());
-        idle.rest_watcher();
+        idle.park_watcher();
         worker.join().unwrap();
         assert_eq!(idle.awake(), 1);
     });
