@@ -4,12 +4,10 @@
 //! The socket owns the holds. Whatever shrinks the backlog, closes the socket or frees it drops them,
 //! and the sweeper, which has every socket with a backlog, frees one whose peer is too slow.
 
+use super::progress::{HEADROOM, LONGEST_STALL_WHEN_CLOSED, Progress, log_reset, why_closed_socket_is_reset};
 use super::socket::{Role, Socket, half_closes};
-use super::unsent::{HEADROOM, LONGEST_STALL_WHEN_CLOSED, Progress};
 use super::{raw, sweeper};
-use crate::base::clock::SECOND;
 use crate::service::hold::Hold;
-use crate::service::log;
 use socket2::SockRef;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -19,14 +17,6 @@ static MARK: AtomicUsize = AtomicUsize::new(usize::MAX - HEADROOM);
 
 pub(super) fn set_limit(bytes: usize) {
     MARK.store(bytes + HEADROOM / 2, Relaxed);
-}
-
-pub(super) fn why_closed_socket_is_reset() -> String {
-    format!("it is closed, and the peer has taken nothing for {} s", LONGEST_STALL_WHEN_CLOSED / SECOND)
-}
-
-pub(super) fn log_reset(owner: u32, id: i32, cause: &str, bytes: u64) {
-    log::line(owner, format!("socket-server error: socket {id}: {cause}; {bytes} bytes are dropped."));
 }
 
 impl Socket {

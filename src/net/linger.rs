@@ -7,9 +7,8 @@
 //! Protocol: a close takes `LIST`'s lock, so nothing is read under it. A sweep takes one entry out at a
 //! time, and holds `SWEEPING` throughout, so that another sweep cannot overlook that entry.
 
+use super::progress::{LONGEST_STALL_WHEN_CLOSED, log_reset, why_closed_socket_is_reset};
 use super::raw::{self, Descriptor};
-use super::unsent::LONGEST_STALL_WHEN_CLOSED;
-use super::{backlog, sweeper};
 use crate::service::log;
 use parking_lot::Mutex;
 use rustix::io::Errno;
@@ -56,10 +55,11 @@ fn allowance() -> usize {
     (getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / SHARE) as usize
 }
 
-pub(super) fn close(fd: Descriptor, id: i32, owner: u32) {
+/// True if it lingers. Sweeps must then follow.
+pub(super) fn close(fd: Descriptor, id: i32, owner: u32) -> bool {
     let unacknowledged = raw::unacknowledged(&fd);
     if unacknowledged == 0 || net::shutdown(&fd, Shutdown::Write).is_err() {
-        return;
+        return false;
     }
     let mut list = LIST.lock();
     if list.entries.len() >= list.most {
@@ -73,7 +73,7 @@ pub(super) fn close(fd: Descriptor, id: i32, owner: u32) {
     if is_full {
         release_one();
     }
-    sweeper::list(None);
+    true
 }
 
 pub(super) fn count() -> usize {
@@ -148,7 +148,7 @@ impl Lingering {
         let bytes = self.unacknowledged.saturating_sub(END_OF_STREAM);
         let gives_up = self.stalled_for >= LONGEST_STALL_WHEN_CLOSED;
         if gives_up {
-            backlog::log_reset(self.owner, self.id, &backlog::why_closed_socket_is_reset(), bytes);
+            log_reset(self.owner, self.id, &why_closed_socket_is_reset(), bytes);
             let _ = sockopt::set_socket_linger(&self.fd, Some(Duration::ZERO));
         }
         bytes > 0 && !gives_up

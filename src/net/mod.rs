@@ -12,6 +12,7 @@ mod connector;
 mod linger;
 mod listener;
 pub mod poller;
+mod progress;
 #[allow(unsafe_code)]
 mod raw;
 pub mod requests;
@@ -20,7 +21,9 @@ mod socket;
 mod stream;
 mod sweeper;
 mod table;
+mod throttle;
 pub mod totals;
+mod traffic;
 mod udp;
 pub mod unsent;
 mod upkeep;

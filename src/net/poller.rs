@@ -1,10 +1,9 @@
-//! The one epoll instance, level-triggered, and acting on what it reports.
+//! The one epoll instance, level-triggered.
 //!
 //! Protocol: one thread at a time collects events into a list, and only while that is empty. Any
 //! thread takes one from it and serves that socket under the socket's lock. An event may therefore be
 //! stale, or be collected again while it is served, which `Socket::on_ready` allows for.
 
-use super::table;
 use crate::base::os;
 use crate::base::text::{complain, join};
 use parking_lot::Mutex;
@@ -62,7 +61,7 @@ pub fn open() {
     LazyLock::force(&POLLER);
 }
 
-/// Watches one descriptor that is not a socket. [`deliver_next`] says when it is readable.
+/// Watches one descriptor that is not a socket. [`next_event`] says when it is readable.
 pub fn watch_alarm(fd: BorrowedFd) -> io::Result<()> {
     epoll::add(&POLLER.epoll, fd, EventData::new_u64(ALARM), EventFlags::IN)
 }
@@ -115,20 +114,19 @@ pub fn has_collected() -> bool {
     HAS_COLLECTED.load(Relaxed)
 }
 
-/// Acts on one collected event. False if there is none.
-pub fn deliver_next(on_alarm: impl FnOnce()) -> bool {
+pub enum Event {
+    Alarm,
+    Socket(i32, EventFlags),
+}
+
+/// Takes one that has been collected.
+pub fn next_event() -> Option<Event> {
     let mut ready = POLLER.ready.lock();
     let event = ready.pop_front();
     if ready.is_empty() {
         HAS_COLLECTED.store(false, Relaxed);
     }
-    drop(ready);
-    match event {
-        None => return false,
-        Some((ALARM, _)) => on_alarm(),
-        Some((id, flags)) => drop(table::with(id as i32, |socket| socket.on_ready(flags))),
-    }
-    true
+    event.map(|(id, flags)| if id == ALARM { Event::Alarm } else { Event::Socket(id as i32, flags) })
 }
 
 /// Ends the current or the next [`collect`].

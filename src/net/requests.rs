@@ -3,16 +3,15 @@
 use super::raw::Descriptor;
 use super::socket::{Info, Role, Socket, half_closes};
 use super::write_queue::{Outgoing, Priority};
-use super::{address, backlog, linger, listener, poller, resolver, sweeper, table};
+use super::{address, backlog, linger, listener, poller, resolver, sweeper, table, throttle};
 use crate::base::os;
 use crate::base::text::join;
 use crate::service::log;
 use crate::service::socket_event::{self, *};
 use crate::service::stop_replies::Awaits;
-use parking_lot::Mutex;
+use rustix::event::epoll::EventFlags;
 use rustix::io::Errno;
 use socket2::{Domain, Type};
-use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -23,9 +22,6 @@ use std::time::Duration;
 const LONGEST_HOST: usize = 253;
 /// How often a writer that waits for its peer looks again. A socket's kernel buffer lasts longer.
 const WRITER_NAP: Duration = Duration::from_millis(1);
-
-/// The sockets that are not being read, for each owner with too much unread.
-static THROTTLED: Mutex<BTreeMap<u32, Vec<i32>>> = Mutex::new(BTreeMap::new());
 
 /// What keeps remote peers from exhausting memory, in bytes.
 #[derive(Clone, Copy)]
@@ -46,19 +42,12 @@ pub fn init(limits: Limits) {
     );
 }
 
-/// Notes a socket for [`backlog_cleared`]. False if the backlog has cleared already.
-pub(super) fn throttle(owner: u32, id: i32) -> bool {
-    let mut throttled = THROTTLED.lock();
-    let backlogged = has_backlog(owner);
-    if backlogged {
-        throttled.entry(owner).or_default().push(id);
-    }
-    backlogged
+pub fn serve(id: i32, flags: EventFlags) {
+    table::with(id, |socket| socket.on_ready(flags));
 }
 
 fn backlog_cleared(owner: u32) {
-    let sockets = THROTTLED.lock().remove(&owner);
-    for id in sockets.unwrap_or_default() {
+    for id in throttle::take(owner) {
         table::with(id, |socket| {
             socket.throttled = false;
             socket.unmute();

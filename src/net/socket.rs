@@ -1,12 +1,12 @@
 //! One socket's state, and the rules that every kind of socket shares.
 
+use super::progress::Progress;
 use super::raw::Descriptor;
-use super::unsent::Progress;
-use super::upkeep::Unread;
+use super::traffic::{self, Traffic};
 use super::write_queue::{Framing, Outgoing, Priority, WriteQueue};
-use super::{address, linger, poller, requests};
+use super::{address, poller, throttle};
 use crate::base::dialect::{self, SKYNET_DIALECT_FULL_CLOSE, SKYNET_DIALECT_WARN_SENDER};
-use crate::base::{clock, os};
+use crate::base::os;
 use crate::memory::Block;
 use crate::service::hold::Hold;
 use crate::service::log;
@@ -18,9 +18,13 @@ use socket2::SockRef;
 use std::ffi::c_int;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::time::Duration;
 
 /// Unsent bytes that earn the first WARNING, as in skynet. It doubles with each.
 const FIRST_WARNING: usize = 1 << 20;
+/// The read size starts here and doubles after a full read, as in skynet. It halves when all that
+/// was waiting would fit twice.
+pub const SMALLEST_READ: usize = 64;
 
 pub enum Role {
     /// Resolving or connecting. The addresses yet to try are in reverse order.
@@ -41,21 +45,15 @@ pub enum Role {
     },
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Traffic {
-    /// Bytes, or for a listener, connections.
-    pub amount: u64,
-    /// `skynet_now` at the last.
-    pub time: u64,
-    /// How much of the amount is in the node's totals.
-    pub harvested: u64,
-}
-
-impl Traffic {
-    pub fn add(&mut self, amount: usize) {
-        self.amount += amount as u64;
-        self.time = clock::now();
-    }
+/// Kept while nobody reads a socket.
+#[derive(Default)]
+pub struct Unread {
+    /// Since that began, since the peer's end, or since `sent` changed.
+    pub waited: u64,
+    pub sent: u64,
+    pub peer_has_ended: bool,
+    /// To be put back. Until then the kernel probes the peer, whose end could be stuck behind its data.
+    pub usual_keepalive: Option<Duration>,
 }
 
 pub struct Socket {
@@ -137,7 +135,7 @@ impl Socket {
             closing: false,
             finished: false,
             nodelay: false,
-            read_size: super::stream::SMALLEST_READ,
+            read_size: SMALLEST_READ,
             queue: WriteQueue::default(),
             next_warning: FIRST_WARNING,
             progress: None,
@@ -218,7 +216,7 @@ impl Socket {
             && self.sent.amount > 0
             && let Some(fd) = self.take_descriptor()
         {
-            linger::close(fd, self.id, self.owner);
+            self.linger(fd);
         }
         self.finish_with_close();
     }
@@ -238,7 +236,7 @@ impl Socket {
             matches!(kind, SKYNET_SOCKET_TYPE_DATA | SKYNET_SOCKET_TYPE_UDP | SKYNET_SOCKET_TYPE_ACCEPT);
         let delivery = socket_event::deliver(self.owner, kind, self.id, ud, body);
         match delivery {
-            Delivery::Backlogged if incoming => self.throttled = requests::throttle(self.owner, self.id),
+            Delivery::Backlogged if incoming => self.throttled = throttle::add(self.owner, self.id),
             Delivery::NoOwner => self.on_orphaned(kind),
             _ => {}
         }
@@ -274,7 +272,7 @@ impl Socket {
         }
         // Another of the owner's sockets may have filled its mailbox.
         if flags.contains(EventFlags::IN) && !self.throttled && socket_event::is_backlogged(self.owner) {
-            self.throttled = requests::throttle(self.owner, self.id);
+            self.throttled = throttle::add(self.owner, self.id);
         }
         match self.role {
             // The event may be from before a change of state.
@@ -414,6 +412,14 @@ impl Socket {
             self.finish_gently();
         } else if std::mem::replace(&mut self.next_warning, FIRST_WARNING) != FIRST_WARNING {
             self.tell(SKYNET_SOCKET_TYPE_WARNING, 0, b"");
+        }
+    }
+
+    /// Adds its traffic to the node's totals. A listener's is of connections.
+    pub fn harvest(&mut self) {
+        if !matches!(self.role, Role::Listener { .. }) {
+            self.received.add_to(&traffic::RECEIVED);
+            self.sent.add_to(&traffic::SENT);
         }
     }
 

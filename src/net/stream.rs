@@ -1,6 +1,6 @@
 //! Reading and writing a byte stream, and the ways it can end.
 
-use super::socket::{Role, Socket, half_closes};
+use super::socket::{Role, SMALLEST_READ, Socket, half_closes};
 use super::write_queue::{Outgoing, Priority};
 use crate::base::os;
 use crate::memory::Block;
@@ -9,9 +9,6 @@ use rustix::event::epoll::EventFlags;
 use rustix::io::{self, Errno};
 use rustix::net::{self, RecvFlags, SendFlags, Shutdown};
 
-/// The read size starts here and doubles after a full read, as in skynet. It halves when all that
-/// was waiting would fit twice.
-pub const SMALLEST_READ: usize = 64;
 /// Larger reads gain nothing (measured), and a message's length must fit an `int`.
 const LARGEST_READ: usize = 1 << 20;
 /// A bound descriptor may give records, and refuse or cut a read that is too short for one. This

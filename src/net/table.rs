@@ -41,7 +41,7 @@ pub fn with<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
 fn free_if_finished(slot: &'static Slot, mut contents: parking_lot::MutexGuard<Option<Socket>>) {
     if let Some(mut socket) = contents.take_if(|socket| socket.finished) {
         drop(contents);
-        super::totals::harvest(&mut socket);
+        socket.harvest();
         let mut editor = EDITOR.lock();
         editor.remove(&DIRECTORY, socket.id as u32);
         editor.recycle(slot);

@@ -1,7 +1,8 @@
 //! Ending a socket that nobody reads.
 
-use super::socket::{Role, Socket};
-use super::{address, sweeper};
+use super::raw::Descriptor;
+use super::socket::{Role, Socket, Unread};
+use super::{address, linger, sweeper};
 use crate::base::clock::SECOND;
 use crate::service::{log, registry, socket_event};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -13,22 +14,17 @@ use std::time::Duration;
 /// Linux waits as long for a silent peer to finish closing (`tcp_fin_timeout`).
 const UNREAD_FOR: u64 = 60 * SECOND;
 
-/// Kept while nobody reads a socket.
-#[derive(Default)]
-pub struct Unread {
-    /// Since that began, since the peer's end, or since `sent` changed.
-    waited: u64,
-    sent: u64,
-    peer_has_ended: bool,
-    /// To be put back. Until then the kernel probes the peer, whose end could be stuck behind its data.
-    usual_keepalive: Option<Duration>,
-}
-
 impl Socket {
     /// Has [`Self::sweep`] called twice a second, until it returns false.
     pub(super) fn ask_for_sweeps(&mut self) {
         if !std::mem::replace(&mut self.swept, true) {
             sweeper::list(Some(self.id));
+        }
+    }
+
+    pub(super) fn linger(&self, fd: Descriptor) {
+        if linger::close(fd, self.id, self.owner) {
+            sweeper::list(None);
         }
     }
 

@@ -1,7 +1,8 @@
 //! Sockets and timers as the scheduler sees them: one thing to wait for.
 
 use crate::memory::{CurrentHandle, SOCKET_THREAD};
-use crate::net::poller;
+use crate::net::poller::{self, Event};
+use crate::net::requests;
 use crate::sched::Events;
 use crate::timer;
 use rustix::event::Timespec;
@@ -30,13 +31,20 @@ impl Events for SocketsAndTimers {
         CurrentHandle::set(SOCKET_THREAD);
         // The alarm may be far down the list, or not yet on it.
         let delivered =
-            (timer::is_due() && timer::try_expire()) || poller::deliver_next(|| _ = timer::try_expire());
+            (timer::is_due() && timer::try_expire()) || poller::next_event().map(deliver).is_some();
         CurrentHandle::set(previous);
         delivered
     }
 
     fn interrupt(&self) {
         poller::interrupt();
+    }
+}
+
+fn deliver(event: Event) {
+    match event {
+        Event::Alarm => drop(timer::try_expire()),
+        Event::Socket(id, flags) => requests::serve(id, flags),
     }
 }
 
