@@ -80,7 +80,7 @@ impl Parcel {
         };
         let (session, kind) = (message.session, message.kind);
         if destination == 0 {
-            return if only_takes_a_session(context, message.payload) { session } else { FAILED };
+            return if only_takes_a_session(context, message.into_payload()) { session } else { FAILED };
         }
         if send::send(destination, message) { session } else { no_such_service(kind, context.is_some()) }
     }

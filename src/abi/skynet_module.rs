@@ -4,6 +4,7 @@ use super::convert::pointer_to;
 use crate::service::Context;
 use crate::service::module::{self, Instance, Module};
 use std::ffi::{c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr;
 
 /// Adds a module that is compiled into the program. The core copies `mod` and its name. A name
@@ -32,7 +33,7 @@ pub unsafe extern "C" fn skynet_module_query(name: *const c_char) -> *mut Module
 /// Calls the module's `_create`. Without one, the instance is all ones.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_module_instance_create(module: *mut Module) -> *mut c_void {
-    required!(module, ptr::null_mut()).create().map_or(ptr::null_mut(), |instance| instance.data)
+    required!(module, ptr::null_mut()).create().map_or(ptr::null_mut(), Instance::into_raw)
 }
 
 /// Calls the module's `_init`. 0 means success.
@@ -47,13 +48,16 @@ pub unsafe extern "C" fn skynet_module_instance_init(
     if module.init.is_none() {
         refuse!("the module has no init function", 1);
     }
-    Instance { module, data: inst }.init(ctx, optional_text!(parm))
+    // SAFETY: the caller passes an instance of that module.
+    unsafe { Instance::from_raw(module, inst) }.init(ctx, optional_text!(parm))
 }
 
 /// Calls the module's `_release`, if it has one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_module_instance_release(module: *mut Module, inst: *mut c_void) {
-    Instance { module: required!(module), data: inst }.release();
+    let module = required!(module);
+    // SAFETY: the caller gives up an instance of that module.
+    drop(ManuallyDrop::into_inner(unsafe { Instance::from_raw(module, inst) }));
 }
 
 /// Calls the module's `_signal`, if it has one.
@@ -63,7 +67,9 @@ pub unsafe extern "C" fn skynet_module_instance_signal(
     inst: *mut c_void,
     signal: c_int,
 ) {
-    Instance { module: required!(module), data: inst }.signal(signal);
+    let module = required!(module);
+    // SAFETY: the caller passes an instance of that module.
+    unsafe { Instance::from_raw(module, inst) }.signal(signal);
 }
 
 /// Sets `cpath`: patterns separated by `;`, with `?` for the module's name. It is copied.

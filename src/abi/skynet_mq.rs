@@ -39,8 +39,8 @@ impl From<Message> for RawMessage {
         Self {
             source: message.source,
             session: message.session,
-            sz: usize::from(message.kind) << TYPE_SHIFT | message.payload.len(),
-            data: message.payload.into_raw(),
+            sz: usize::from(message.kind) << TYPE_SHIFT | message.payload().len(),
+            data: message.into_payload().into_raw(),
         }
     }
 }

@@ -60,7 +60,7 @@ pub unsafe extern "C" fn skynet_context_push(handle: u32, message: *mut RawMessa
     let message = required!(message, -1);
     // SAFETY: the caller gives the data up, and gets it back on failure.
     let posted = send::post(handle, unsafe { message.take() });
-    posted.map_err(|refused| refused.payload.into_raw()).map_or(-1, |()| 0)
+    posted.map_err(|refused| refused.into_payload().into_raw()).map_or(-1, |()| 0)
 }
 
 /// Appends a message to the mailbox of a context that the caller has a reference to, and takes

@@ -23,7 +23,7 @@ impl Bookmark {
     pub fn place(handle: u32) -> Option<Self> {
         static PLACED: AtomicI32 = AtomicI32::new(0);
         let (context, number) = (registry::peek(handle)?, PLACED.fetch_add(1, Relaxed).wrapping_add(1));
-        let message = Message { origin: Origin::Bookmark, ..Message::empty(PTYPE_TEXT, 0, number) };
+        let message = Message::made_by(Origin::Bookmark, PTYPE_TEXT, number);
         PENDING.lock().insert(number, handle);
         send::post(handle, message).inspect_err(pass).ok().map(|()| Self { context, number })
     }

@@ -69,7 +69,7 @@ pub fn take() -> Vec<Sample> {
 
 impl Details {
     fn kind(&mut self) -> Option<&'static Kind> {
-        let module = self.instance?.module;
+        let module = self.module?;
         Some(self.kind.get_or_insert_with(|| Kind::of(module.name(), &self.argument)))
     }
 }
@@ -84,7 +84,7 @@ impl Context {
     /// In parts. Allocates nothing, for a crash report.
     pub fn with_launch_line<R>(&self, read: impl FnOnce([&[u8]; 3]) -> R) -> R {
         let details = self.details.lock();
-        let module = details.instance.map_or(&[][..], |instance| instance.module.name());
+        let module = details.module.map_or(&[][..], |module| module.name());
         read([module, if details.argument.is_empty() { b"" } else { b" " }, &details.argument])
     }
 

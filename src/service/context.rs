@@ -5,7 +5,7 @@
 
 use super::Message;
 use super::kind::Kind;
-use super::module::{Callback, Instance};
+use super::module::{Callback, Instance, Module};
 use crate::base::spin::SpinLock;
 use crate::sched::{Habit, Mailbox};
 use std::ffi::c_char;
@@ -62,7 +62,9 @@ pub struct Context {
 #[derive(Default)]
 pub struct Details {
     /// `None` for a queue that was made without a service.
-    pub instance: Option<Instance>,
+    pub module: Option<&'static Module>,
+    /// Until its release. The launch and SIGNAL share it while they call it.
+    pub instance: Option<Arc<Instance>>,
     pub message_log: Option<Arc<File>>,
     /// What followed the module's name at the launch.
     pub argument: Box<[u8]>,
@@ -98,8 +100,12 @@ impl Context {
         &self.callback
     }
 
-    pub fn instance(&self) -> Option<Instance> {
-        self.details.lock().instance
+    pub fn is_service(&self) -> bool {
+        self.details.lock().module.is_some()
+    }
+
+    pub fn instance(&self) -> Option<Arc<Instance>> {
+        self.details.lock().instance.clone()
     }
 
     /// 1, 2, ... `i32::MAX`, 1, ... Atomic, because a service's own threads may send too.

@@ -212,7 +212,7 @@ impl Context {
     /// Needs nothing but the call.
     #[inline(always)]
     fn is_plain(&self, message: &Message) -> bool {
-        let flags = message.origin as u32 | message.stamp | u32::from(self.special.load(Relaxed));
+        let flags = message.origin() as u32 | message.stamp | u32::from(self.special.load(Relaxed));
         flags == Origin::Service as u32 && self.callback.is_set()
     }
 
@@ -250,24 +250,24 @@ impl Context {
 
     /// The bookkeeping for a message that the core made. False if that was all it was for.
     pub(super) fn leave_mailbox(&self, message: &Message) -> bool {
-        match message.origin {
+        match message.origin() {
             Origin::Service | Origin::Envelope => {}
             Origin::Timer => census::timer_arrives(message.stamp),
             Origin::Socket => socket_event::leave_mailbox(self, message),
             Origin::Bookmark => bookmark::pass(message),
             Origin::Farewell => drop(lifecycle::retire(self.handle())),
         }
-        !matches!(message.origin, Origin::Bookmark | Origin::Farewell)
+        !matches!(message.origin(), Origin::Bookmark | Origin::Farewell)
     }
 }
 
 /// Frees a message that no callback will see, with whatever it owns.
 #[cold]
 pub(super) fn discard(message: Message) {
-    match message.origin {
+    match message.origin() {
         Origin::Service | Origin::Timer | Origin::Bookmark | Origin::Farewell => {}
-        Origin::Socket => socket_event::discard(&message),
-        Origin::Envelope => harbor::discard(&message),
+        Origin::Socket => socket_event::discard(message),
+        Origin::Envelope => harbor::discard(message),
     }
 }
 

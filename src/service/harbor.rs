@@ -48,8 +48,10 @@ pub fn stop() {
 
 /// False if the message was refused, and freed.
 #[inline(never)]
+#[allow(unsafe_code)]
 pub fn forward(destination: Remote, message: Message) -> bool {
-    let Message { payload, source, session, kind, stamp, .. } = message;
+    let Message { source, session, kind, stamp, .. } = message;
+    let payload = message.into_payload();
     let harbor = match SERVICE.load() {
         _ if matches!(kind, PTYPE_SYSTEM | PTYPE_HARBOR) => Err("its type is for the harbor's own use"),
         None => Err("no harbor service has started"),
@@ -75,11 +77,9 @@ pub fn forward(destination: Remote, message: Message) -> bool {
         true => (kind, offset_of!(RemoteMessage, r#type)),
         false => (PTYPE_SYSTEM, bytes.len()),
     };
-    let envelope = Message {
-        origin: Origin::Envelope,
-        stamp,
-        ..Message::new(kind, source, session, Block::copy_of(&bytes[..len]))
-    };
+    let envelope = Message::new(kind, source, session, Block::copy_of(&bytes[..len])).with_stamp(stamp);
+    // SAFETY: those bytes are an envelope, which takes the payload over if it is posted.
+    let envelope = unsafe { envelope.with_origin(Origin::Envelope) };
     let posted = send::post(harbor, envelope).is_ok();
     if posted {
         payload.into_raw();
@@ -89,10 +89,11 @@ pub fn forward(destination: Remote, message: Message) -> bool {
 
 /// Frees the message inside an envelope that the harbor service will never see.
 #[allow(unsafe_code)]
-pub(super) fn discard(envelope: &Message) {
+pub(super) fn discard(envelope: Message) {
+    assert!(envelope.origin() == Origin::Envelope);
     // SAFETY: `Origin::Envelope` marks what `forward` wrote, and the pointer's owner is gone.
     unsafe {
-        let inner = envelope.payload.as_ptr().byte_add(offset_of!(RemoteMessage, message));
+        let inner = envelope.payload().as_ptr().byte_add(offset_of!(RemoteMessage, message));
         drop(Block::from_raw(inner.cast::<*mut c_void>().read(), 0));
     }
 }

@@ -12,6 +12,7 @@ use crate::base::text::join;
 use crate::memory::Block;
 use parking_lot::Mutex;
 use std::ffi::CStr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The service that is told of each exit, or 0.
@@ -48,13 +49,19 @@ pub struct Launched {
 /// Creates and initialises a service on this thread.
 pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let failed = |source, cause| log::line(source, join!("error: launch ", name, " FAILED", cause));
-    let instance = module::query(name)?.create()?;
+    let module = module::query(name)?;
+    let instance = Arc::new(module.create()?);
     let text = argument.unwrap_or_default().to_bytes();
-    let details = Details { instance: Some(instance), argument: text.into(), ..Details::default() };
+    let details = Details {
+        module: Some(module),
+        instance: Some(instance.clone()),
+        argument: text.into(),
+        ..Details::default()
+    };
     let context = match registry::enrol(details) {
         Ok(context) => context,
         Err(refusal) => {
-            instance.release();
+            drop(instance);
             failed(
                 0,
                 match refusal {
@@ -66,7 +73,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
         }
     };
     let handle = context.handle();
-    let started = inside(context, || instance.init(context, argument)) == 0;
+    let started = inside(context, move || instance.init(context, argument)) == 0;
     if started {
         log::milestone(handle, [b"LAUNCH ", name, b" ", text]);
     } else {
@@ -136,7 +143,7 @@ fn close() -> Vec<u32> {
 /// In a node that is ending, the services whose `_release` has not returned.
 pub fn unreleased() -> Vec<&'static Context> {
     let mut services = LAST_SERVICES.lock().clone();
-    services.retain(|context| context.instance().is_some() && !context.reserved.load(Relaxed));
+    services.retain(|context| context.is_service() && !context.reserved.load(Relaxed));
     services
 }
 
@@ -148,7 +155,7 @@ fn dismiss_logger_if_last(living: usize) {
 
 /// The logger exits when it has read what is in its mailbox now.
 pub fn dismiss_logger() {
-    let farewell = Message { origin: Origin::Farewell, ..Message::empty(PTYPE_TEXT, 0, 0) };
+    let farewell = Message::made_by(Origin::Farewell, PTYPE_TEXT, 0);
     // A logger that is already gone needs no farewell.
     let _ = send::post(log::logger().unwrap_or(0), farewell);
 }
@@ -167,7 +174,7 @@ pub fn release(context: &'static Context) -> bool {
 /// Takes a reference that does not keep the node alive.
 pub fn reserve(context: &Context) {
     hold(context);
-    if context.instance().is_some() && !context.reserved.swap(true, Relaxed) {
+    if context.is_service() && !context.reserved.swap(true, Relaxed) {
         count_down(None);
     }
 }
@@ -179,7 +186,8 @@ fn count_down(dead: Option<&'static Context>) {
 /// Runs once, on whichever thread dropped the last reference.
 #[cold]
 pub(super) fn clean_up(context: &'static Context) {
-    let release = || _ = context.instance().inspect(|instance| inside(context, || instance.release()));
+    let instance = context.details.lock().instance.take();
+    let release = || inside(context, || drop(instance));
     // Its finalizers may save too.
     if context.is(STOPPING) {
         stop_mail::originate(release)
@@ -200,7 +208,7 @@ pub(super) fn clean_up(context: &'static Context) {
     if context.awaited.load(Relaxed) {
         stop::forget(context.handle());
     }
-    if details.instance.is_some() && !context.reserved.load(Relaxed) {
+    if details.module.is_some() && !context.reserved.load(Relaxed) {
         count_down(Some(context));
     } else {
         registry::recycle(context);
@@ -214,5 +222,5 @@ fn bounce(dead: u32, message: Message) {
     let session = if dialect::has(SKYNET_DIALECT_SESSIONLESS_BOUNCE) { 0 } else { message.session };
     let (source, stamp) = (message.source, stop_mail::note_bounce(&message));
     discard(message);
-    send::send(source, Message { stamp, ..Message::empty(PTYPE_ERROR, dead, session) });
+    send::send(source, Message::empty(PTYPE_ERROR, dead, session).with_stamp(stamp));
 }

@@ -100,7 +100,7 @@ pub fn overload(context: &Context) -> Option<usize> {
 
 /// Lets [`release`] go ahead. For a service's mailbox, that means retiring the service.
 pub fn mark_release(context: &'static Context) {
-    if context.instance().is_some() {
+    if context.is_service() {
         lifecycle::retire(context.handle());
     } else {
         context.mark_retired();

@@ -67,7 +67,7 @@ pub fn block(source: u32, text: Block) {
 pub(super) fn undeliverable(message: &Message) {
     // The logger of an ending node goes last, and what follows is only the harbor's goodbye.
     if !registry::is_closed() {
-        os::write_unless_blocked(rustix::stdio::stderr(), &format(message.source, message.payload.bytes()));
+        os::write_unless_blocked(rustix::stdio::stderr(), &format(message.source, message.payload().bytes()));
     }
 }
 

@@ -35,11 +35,12 @@ pub enum Origin {
 }
 
 pub struct Message {
-    pub payload: Block,
+    /// Private, like `origin`, which vouches for what it holds.
+    payload: Block,
     pub source: u32,
     pub session: i32,
     pub kind: u8,
-    pub origin: Origin,
+    origin: Origin,
     /// For `Origin::Timer`, its deadline as a `census::stamp`. Otherwise its mark, if it is stop mail.
     pub stamp: u32,
 }
@@ -59,6 +60,39 @@ impl Message {
     /// 0 unless it is stop mail.
     pub fn mark(&self) -> u32 {
         if self.origin == Origin::Timer { 0 } else { self.stamp }
+    }
+
+    /// Of any origin that says nothing about its payload.
+    #[inline(always)]
+    pub fn made_by(origin: Origin, kind: u8, session: i32) -> Self {
+        assert!(!matches!(origin, Origin::Socket | Origin::Envelope));
+        Self { origin, ..Self::empty(kind, 0, session) }
+    }
+
+    /// # Safety
+    /// The payload is what `origin` says.
+    pub unsafe fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    #[inline(always)]
+    pub fn with_stamp(self, stamp: u32) -> Self {
+        Self { stamp, ..self }
+    }
+
+    #[inline(always)]
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    #[inline(always)]
+    pub fn payload(&self) -> &Block {
+        &self.payload
+    }
+
+    #[inline(always)]
+    pub fn into_payload(self) -> Block {
+        self.payload
     }
 
     /// A new copy to pass to a function that is not inlined. Passing the original would pin it in

@@ -13,6 +13,7 @@ pub mod loan;
 pub mod log;
 #[allow(unsafe_code)]
 mod logger;
+#[allow(unsafe_code)]
 pub mod message;
 pub mod message_log;
 #[allow(unsafe_code)]

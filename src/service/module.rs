@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{self, null_mut};
@@ -50,15 +51,16 @@ pub struct Module {
 // SAFETY: a module is never changed or unloaded, and neither is its name.
 unsafe impl Sync for Module {}
 
-/// One service's private data, with the module that understands it.
-#[derive(Clone, Copy)]
+/// One service's private data, with the module that understands it. Dropping it calls `_release`.
 pub struct Instance {
-    pub module: &'static Module,
-    pub data: *mut c_void,
+    module: &'static Module,
+    data: *mut c_void,
 }
 
 // SAFETY: skynet's services expect to be called from any thread.
 unsafe impl Send for Instance {}
+// SAFETY: `_signal` is made to be called beside the other entry points.
+unsafe impl Sync for Instance {}
 
 static MODULES: RwLock<BTreeMap<Box<[u8]>, &'static Module>> = RwLock::new(BTreeMap::new());
 static SEARCH_PATH: RwLock<Vec<u8>> = RwLock::new(Vec::new());
@@ -155,26 +157,38 @@ impl Module {
         // SAFETY: see the top of the file.
         let created = self.create.map(|create| unsafe { create() });
         let data = created.unwrap_or(ptr::without_provenance_mut(usize::MAX));
-        (!data.is_null()).then_some(Instance { module: self, data })
+        (!data.is_null()).then(|| Instance { module: self, data })
     }
 }
 
 impl Instance {
+    /// # Safety
+    /// `data` is from `module`'s `_create`, and is not released while the result is in use.
+    pub unsafe fn from_raw(module: &'static Module, data: *mut c_void) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self { module, data })
+    }
+
+    pub fn into_raw(self) -> *mut c_void {
+        ManuallyDrop::new(self).data
+    }
+
     /// 0 means success.
-    pub fn init(self, context: *const Context, argument: Option<&CStr>) -> c_int {
+    pub fn init(&self, context: *const Context, argument: Option<&CStr>) -> c_int {
         let argument = argument.map_or(ptr::null(), CStr::as_ptr);
         // SAFETY: see the top of the file.
         self.module.init.map_or(1, |init| unsafe { init(self.data, context.cast_mut(), argument) })
     }
 
-    pub fn release(self) {
-        // SAFETY: see the top of the file.
-        self.module.release.inspect(|release| unsafe { release(self.data) });
-    }
-
-    pub fn signal(self, signal: c_int) {
+    pub fn signal(&self, signal: c_int) {
         // SAFETY: see the top of the file.
         self.module.signal.inspect(|handler| unsafe { handler(self.data, signal) });
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: see the top of the file.
+        self.module.release.inspect(|release| unsafe { release(self.data) });
     }
 }
 
@@ -199,7 +213,8 @@ impl Callback {
     /// The payload is freed afterwards, unless the service keeps it.
     #[inline(always)]
     pub fn call(&self, context: &Context, message: Message) {
-        let Message { payload, source, session, kind, .. } = message;
+        let Message { source, session, kind, .. } = message;
+        let payload = message.into_payload();
         // SAFETY: only `set` stores the pointer, from this type; for the call, see the top.
         let kept = unsafe {
             let function = std::mem::transmute::<*mut (), CallbackFn>(self.function.load(Relaxed));

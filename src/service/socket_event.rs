@@ -106,7 +106,8 @@ pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, 
         (offset_of!(SocketMessage, buffer), &data.as_ptr().expose_provenance().to_ne_bytes()),
     ]);
     let payload = Block::joined([&head, text]);
-    let message = Message { origin: Origin::Socket, ..Message::new(PTYPE_SOCKET, source, 0, payload) };
+    // SAFETY: the payload is an event, which takes the data over if it is pushed.
+    let message = unsafe { Message::new(PTYPE_SOCKET, source, 0, payload).with_origin(Origin::Socket) };
 
     let weight = weight(&message);
     let mut backlog = 0;
@@ -134,9 +135,9 @@ pub fn has_backlog(owner: u32) -> bool {
 }
 
 fn head(message: &Message) -> SocketMessage {
-    assert!(message.origin == Origin::Socket);
+    assert!(message.origin() == Origin::Socket);
     // SAFETY: that origin marks what `deliver` wrote, and a block is aligned for anything.
-    unsafe { message.payload.as_ptr().cast::<SocketMessage>().read() }
+    unsafe { message.payload().as_ptr().cast::<SocketMessage>().read() }
 }
 
 fn weight(message: &Message) -> usize {
@@ -153,8 +154,8 @@ pub(super) fn leave_mailbox(context: &Context, message: &Message) {
 }
 
 /// Frees the data of an event that no callback will see, and tells the network layer.
-pub(super) fn discard(message: &Message) {
-    let head = head(message);
+pub(super) fn discard(message: Message) {
+    let head = head(&message);
     // SAFETY: `deliver` gave the data to the receiver, who never got it.
     drop(unsafe { Block::from_raw(head.buffer.cast(), 0) });
     NETWORK.get().inspect(|network| (network.orphaned)(head));
@@ -162,9 +163,9 @@ pub(super) fn discard(message: &Message) {
 
 /// The event's head and its data or text; `None` if the message is not a socket event.
 pub(super) fn view(message: &Message) -> Option<(SocketMessage, &[u8])> {
-    let head = (message.origin == Origin::Socket).then(|| head(message))?;
+    let head = (message.origin() == Origin::Socket).then(|| head(message))?;
     if head.buffer.is_null() {
-        return Some((head, &message.payload.bytes()[HEAD..]));
+        return Some((head, &message.payload().bytes()[HEAD..]));
     }
     // SAFETY: the data holds `ud` bytes, and is not freed before the message is dispatched.
     Some((head, unsafe { std::slice::from_raw_parts(head.buffer.cast(), head.ud as usize) }))

@@ -60,7 +60,7 @@ pub(super) fn deliver(reader: &Context, message: Message, call: impl FnOnce(Mess
     let event = socket_event::view(&message).map(|(event, _)| event);
     let hops = if let Some(event) = event {
         stop_replies::claim_event(event.id, event.r#type)
-    } else if message.origin == Origin::Envelope {
+    } else if message.origin() == Origin::Envelope {
         marked
     } else if !is_answer(message.kind) {
         wakes = if is_told { 0 } else { WAKES };

@@ -178,7 +178,7 @@ fn fire_due(measured: bool) {
     for (deadline, timers) in due.into_order() {
         let stamp = if measured { census::stamp(deadline.wrapping_sub(clock::skipped())) } else { 0 };
         let message =
-            |timer: &Timer| Message { origin, stamp, ..Message::empty(PTYPE_RESPONSE, 0, timer.session) };
+            |timer: &Timer| Message::made_by(origin, PTYPE_RESPONSE, timer.session).with_stamp(stamp);
         for run in timers.chunks(FIRED_AT_ONCE).flat_map(|some| some.chunk_by(|a, b| a.handle == b.handle)) {
             send::post_all(run[0].handle, run.iter().map(message));
         }

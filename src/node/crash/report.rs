@@ -122,7 +122,7 @@ fn write_queued_lines(output: &mut Output, logger: &Context) {
     loan::peek(logger, |line| {
         if line.kind == PTYPE_TEXT {
             output.text(format_args!("[:{:08x}] ", line.source));
-            output.bytes(line.payload.bytes());
+            output.bytes(line.payload().bytes());
             output.bytes(b"\n");
         }
     });
