@@ -2,9 +2,13 @@
 //!
 //! One turn a round would let it fall behind without bound when rounds are long. So it keeps the
 //! head of the queue until it has read what was waiting. A worker pays for that from a credit that
-//! its other slices earn and that holds one round's worth. The others' wait is at most doubled.
+//! its other slices earn, and that holds what one round earns. That bounds the others' wait.
 
 use std::cell::Cell;
+
+/// Credit for each nanosecond of other slices. A gate, a database pool and the logger together can
+/// need over half of a worker (measured: with 1, a saving server's p99 is a quarter longer).
+const EARNED: u64 = 2;
 
 #[derive(Default)]
 pub struct CatchUp {
@@ -24,8 +28,8 @@ impl CatchUp {
     #[inline(always)]
     pub fn end_slice(&self, owed: u32, took: u64, waiting: usize) {
         let credit = self.credit.get();
-        // Decaying by one task's share, the credit tends to the length of a round.
-        let earned = || (credit - credit / (waiting as u64 + 1)).saturating_add(took);
+        // Decaying by one task's share, the credit tends to what a round earns.
+        let earned = || (credit - credit / (waiting as u64 + 1)).saturating_add(took.saturating_mul(EARNED));
         self.credit.set(if owed > 0 { credit.saturating_sub(took) } else { earned() });
     }
 
@@ -57,8 +61,8 @@ mod tests {
     }
 
     #[test]
-    fn a_task_reads_what_was_waiting_for_at_most_a_round() {
+    fn a_task_reads_what_was_waiting_for_at_most_two_rounds() {
         assert_eq!(extra_turns(100, 300), 300);
-        assert!((850..=1000).contains(&extra_turns(100, 1_000_000)));
+        assert!((1700..=2000).contains(&extra_turns(100, 1_000_000)));
     }
 }
