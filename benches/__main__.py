@@ -27,7 +27,7 @@ from .targets import TARGETS
 from .variants import CORES, PROCESSORS, VARIANTS, Variant
 from .workloads import ROWS
 
-# These keep the whole run, with a tree, to about sixteen minutes on two cores.
+# These keep the whole run, with a tree, to about twenty minutes on two cores.
 DEFAULT_ROUNDS, DEFAULT_SECONDS = 3, 0.3
 SMOKE_ROUNDS, SMOKE_SECONDS = 1, 0.03
 # Open files that a node or a client needs besides its connections.
