@@ -9,7 +9,7 @@
 use super::socket::Socket;
 use super::{linger, table};
 use crate::base::clock;
-use crate::memory::{CurrentHandle, SOCKET_THREAD};
+use crate::memory::{CurrentHandle, SOCKET_THREAD, heap};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, Thread};
@@ -54,6 +54,7 @@ fn sweep() {
     CurrentHandle::set(SOCKET_THREAD);
     let (mut ids, mut looked_at) = (Vec::new(), clock::real_uptime());
     loop {
+        heap::trim();
         thread::sleep(INTERVAL);
         let now = clock::real_uptime();
         let passed = now.saturating_sub(std::mem::replace(&mut looked_at, now)).min(LONGEST_GAP);
@@ -65,6 +66,7 @@ fn sweep() {
         ids.retain(|&id| table::with(id, |socket| socket.sweep(passed)) == Some(true));
         if linger::sweep(passed) == 0 && ids.is_empty() {
             ids = Vec::new();
+            heap::trim();
             thread::park();
         }
     }

@@ -29,7 +29,7 @@ pub trait Task: Sync + Sized + 'static {
 
     fn habit(&self) -> &Habit;
 
-    /// Called on a worker that is about to park.
+    /// Called on a worker, or the watcher, that is about to park.
     fn before_park() {}
 }
 

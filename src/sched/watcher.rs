@@ -51,6 +51,7 @@ pub fn watch<T: Task>(scheduler: &'static Scheduler<T>) {
         // Workers that park between frequent events would have to wake us each time.
         if is_quiet && scheduler.idle.awake() == 0 && scheduler.polled_at.load(Relaxed) == polled_at {
             let start = clock.now();
+            T::before_park();
             scheduler.idle.park_watcher();
             parked_for = clock.now().wrapping_sub(start);
             nap = if parked_for >= LONGEST_NAP { SHORTEST_NAP } else { LONGEST_NAP };
