@@ -3,7 +3,7 @@ local skynet = require "skynet"
 require "skynet.manager"
 local core = require "skynet.core"
 local queue = require "skynet.queue"
-local socket = require "skynet.socket"
+local socket = require "stock" "socket"
 
 local AGENTS = 200
 local roles, plots = {}, {}
