@@ -60,7 +60,10 @@ TESTS = {
         [(r"^RESP SLEEP \d+ token<([3-9]|10)>$", "")],
         False,
     ),
-    "testtobeclosed": Program([r"closemeta:dispatch_wait", EXITED], ordered=False),
+    # The coroutine that exits is closed after its service's KILL line.
+    "testtobeclosed": Program(
+        [r"closemeta:dispatch_wait", EXITED, r"closemeta:skynet\.exit"], ordered=False
+    ),
     "testping": Program(
         [r"\] foobar$", r"fix\t101\thello", "ping server exit:\texit"],
         [(r"time:[\d.]+", "time:TIME")],
