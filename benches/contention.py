@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Literal
 
 from .mixed_tiers import TICKS_PER_SECOND, US_PER_SECOND, Tier, always_busy, calls, settings_of
-from .model import Metric, Program, Row
+from .model import Metric, Program, Row, percentiles
 
 GROUP_TITLES = {
     "contention": "Contention for the workers",
@@ -16,13 +16,6 @@ GROUP_TITLES = {
 _WORKERS = 8
 # 1.2 s by default: a hundred firings of a timer, and enough for a backlog to show.
 _LENGTH = 4
-
-
-def _percentiles(prefix: str = "") -> tuple[Metric, ...]:
-    return tuple(
-        Metric("s", itemgetter(prefix + key), higher_is_better=False, suffix=key)
-        for key in ("p50", "p99")
-    )
 
 
 def _percentage(key: str, higher_is_better: bool) -> tuple[Metric]:
@@ -61,7 +54,7 @@ def _emulation(source: Literal["timer", "socket", "thread"], processors: int, pe
     logic = Tier("logic", services, block_us=_LOGIC_US, next="store")
     store = Tier("store", services, block_us=_STORE_US)
     node = _c("tiers", gateway, logic, store, thread=processors, processors=processors)
-    return _row(f"emulation/{source}-{processors}-at-{percent}", node, _percentiles("store."))
+    return _row(f"emulation/{source}-{processors}-at-{percent}", node, percentiles("store."))
 
 
 _MEDIAN = (Metric("s", itemgetter("p50"), higher_is_better=False),)
@@ -75,7 +68,7 @@ ROWS = [
     _row(
         "contention/hub",
         _c("tiers", replace(_SENDERS, notify="hub", notifications=20), _HUB),
-        _percentiles("hub."),
+        percentiles("hub."),
     ),
     _row(
         "contention/logger",
@@ -83,12 +76,12 @@ ROWS = [
             _c("log_delay", services=_SENDERS.services, block_us=_SENDERS.block_us, lines=20),
             stock_logger=True,
         ),
-        _percentiles(),
+        percentiles(),
     ),
     _row(
         "contention/send-then-call",
         Program("lua", "send_then_call", {"thread": 2, "services": 100, "hops": 3, "payload": 0}),
-        _percentiles(),
+        percentiles(),
     ),
     _row(
         "contention/datagrams",
@@ -104,7 +97,7 @@ ROWS = [
     _row(
         "contention/echo",
         _c("tcp_beside_tiers", *_CHATTER, thread=2, mode="echo", services=1),
-        _percentiles(),
+        percentiles(),
         Program("rust", "load_paced", {"connections": 1, "rate": 1_000, "payload": 64}),
     ),
     _row(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Literal
 
 Settings = Mapping[str, int | str]
@@ -33,6 +34,13 @@ class Metric:
 
 
 RATE = Metric("/s", lambda readings: readings["rate"])
+
+
+def percentiles(prefix: str = "") -> tuple[Metric, ...]:
+    return tuple(
+        Metric("s", itemgetter(prefix + key), higher_is_better=False, suffix=key)
+        for key in ("p50", "p99")
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Literal
 
 from . import contention
-from .model import Metric, Program, Row
+from .model import Metric, Program, Row, percentiles
 from .servers import SERVER_ROWS
 
 GROUP_TITLES = {
@@ -24,8 +24,7 @@ GROUP_TITLES = {
     **contention.GROUP_TITLES,
 }
 
-P50 = Metric("s", itemgetter("p50"), higher_is_better=False, suffix="p50")
-P99 = Metric("s", itemgetter("p99"), higher_is_better=False, suffix="p99")
+P50, P99 = percentiles()
 CPU = Metric("%", lambda readings: 100 * readings["cpu"], higher_is_better=False)
 PER_CPU_SECOND = Metric("/cpu-s", lambda readings: readings["rate"] / readings["cpu"])
 BYTES_EACH = Metric("B", itemgetter("bytes"), higher_is_better=False)

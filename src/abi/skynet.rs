@@ -51,7 +51,7 @@ pub unsafe extern "C" fn skynet_send(
     sz: usize,
 ) -> c_int {
     #[inline(never)]
-    unsafe extern "C" fn in_any_case(
+    unsafe extern "C" fn slow_path(
         context: *mut Context,
         source: u32,
         destination: u32,
@@ -73,7 +73,7 @@ pub unsafe extern "C" fn skynet_send(
             let sent = send::send(destination, Message::sent(kind, context.handle(), session, payload));
             return if sent { session } else { no_such_service(kind, true) };
         }
-        in_any_case(context, source, destination, r#type, session, msg, sz)
+        slow_path(context, source, destination, r#type, session, msg, sz)
     }
 }
 

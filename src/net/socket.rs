@@ -297,7 +297,7 @@ impl Socket {
         }
         (self.reading, self.muted) = (true, false);
         self.end_unread();
-        let is_stray = self.is_port() && !self.has_owner();
+        let is_stray = self.is_stray_port();
         let event: &[u8] = match &mut self.role {
             Role::Listener { started: started @ false } => {
                 *started = true;

@@ -79,7 +79,7 @@ impl Socket {
             if !self.closing {
                 self.tell_data(SKYNET_SOCKET_TYPE_DATA, len, data);
             }
-            // Its flags are shared with other processes, so a second read might block.
+            // A bound descriptor's flags are shared with other processes, so a second read might block.
             if len < size || bound {
                 // Skynet goes by the last read alone, so it splits every packet of a steady size.
                 if total * 2 < size {

@@ -34,7 +34,7 @@ impl Socket {
         }
         self.release_writers();
         let may_be_unread = self.is_connection() && !self.closing && (!self.reading || self.read_closed);
-        let is_stray_port = self.is_port() && !self.has_owner();
+        let is_stray_port = self.is_stray_port();
         if is_stray_port {
             self.sweep_port(passed);
         } else if may_be_unread && self.has_no_reader() {
@@ -56,8 +56,12 @@ impl Socket {
     }
 
     /// A listener or a UDP socket. It has no peer, and may never have an event.
-    pub(super) fn is_port(&self) -> bool {
+    fn is_port(&self) -> bool {
         matches!(self.role, Role::Listener { .. } | Role::Udp { .. }) && !self.finished && !self.closing
+    }
+
+    pub(super) fn is_stray_port(&self) -> bool {
+        self.is_port() && !self.has_owner()
     }
 
     /// Call when a socket gets an owner.

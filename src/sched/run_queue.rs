@@ -91,16 +91,23 @@ impl<T: Sync> RunQueue<T> {
     /// For the owner only.
     #[inline(always)]
     pub fn pop_woken(&self) -> Option<&'static T> {
-        match self.next.load() {
-            None if self.woken_len.load(Relaxed) == 0 => None,
-            None => self.edit(|lists| pop_and_prefetch(&mut lists.woken)),
-            task => task.inspect(|_| self.next.clear()),
+        match self.pop_slot() {
+            None if self.woken_len.load(Relaxed) > 0 => self.edit(|lists| pop_and_prefetch(&mut lists.woken)),
+            task => task,
         }
+    }
+
+    /// For the owner only. A thief may get the same task.
+    #[inline(always)]
+    fn pop_slot(&self) -> Option<&'static T> {
+        self.next.load().inspect(|_| self.next.clear())
     }
 
     /// Lets the other woken tasks go before the one in the slot. For the owner only.
     pub fn clear_slot(&self) {
-        self.next.load().inspect(|_| self.next.clear()).inspect(|task| self.push_woken_locked(task));
+        if let Some(task) = self.pop_slot() {
+            self.push_woken_locked(task);
+        }
     }
 
     /// Moves the woken tasks behind the backlog, and says whether there were any. For the owner only.
@@ -110,7 +117,7 @@ impl<T: Sync> RunQueue<T> {
         if any {
             self.edit(|lists| {
                 lists.backlog.append(&mut lists.woken);
-                lists.backlog.extend(self.next.load().inspect(|_| self.next.clear()));
+                lists.backlog.extend(self.pop_slot());
             });
         }
         any

@@ -7,7 +7,8 @@
 //! - They are sorted by their numbers, which is creation order. A number is the cheap clock, raised
 //!   above the last of the shard and of the service in case two processors' counters differ.
 //! - After adding, it reads `EARLIEST` and re-arms if it is sooner. An expiry resets `EARLIEST`
-//!   before it counts and visits the shards in use, so either the expiry sees the timer or the adder sees the reset.
+//!   before it counts and visits the shards in use, so either the expiry sees the timer or the
+//!   adder sees the reset.
 
 mod shard;
 
