@@ -16,7 +16,7 @@ typedef void (*skynet_dl_release)(void *inst);
 
 typedef void (*skynet_dl_signal)(void *inst, int signal);
 
-// A kind of service. Only `init` is required.
+// The code that services are launched from. Only `init` is required.
 struct skynet_module {
   const char *name;
   void *module;

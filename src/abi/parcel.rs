@@ -78,11 +78,11 @@ impl Parcel {
             Ok(message) => message,
             Err(result) => return result,
         };
-        let (session, kind) = (message.session, message.kind);
+        let (session, ptype) = (message.session, message.ptype);
         if destination == 0 {
             return if only_takes_a_session(context, message.into_payload()) { session } else { FAILED };
         }
-        if send::send(destination, message) { session } else { no_such_service(kind, context.is_some()) }
+        if send::send(destination, message) { session } else { no_such_service(ptype, context.is_some()) }
     }
 
     pub fn send_to_global_name(self, name: &[u8]) -> c_int {
@@ -97,8 +97,8 @@ impl Parcel {
 }
 
 #[cold]
-pub fn no_such_service(kind: u8, has_context: bool) -> c_int {
-    stop_mail::note_refusal(kind, has_context);
+pub fn no_such_service(ptype: u8, has_context: bool) -> c_int {
+    stop_mail::note_refusal(ptype, has_context);
     FAILED
 }
 

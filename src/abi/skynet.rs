@@ -66,12 +66,12 @@ pub unsafe extern "C" fn skynet_send(
     // The plain case comes first, where it needs few registers.
     // SAFETY: the rule at the top of this folder; without flags, `msg` holds `sz` bytes.
     unsafe {
-        if let (Some(context), 0, 1.., Ok(kind)) =
+        if let (Some(context), 0, 1.., Ok(ptype)) =
             (context.as_ref(), source, destination, u8::try_from(r#type))
             && let Some(payload) = Block::copy_at_once(msg.cast(), sz)
         {
-            let sent = send::send(destination, Message::sent(kind, context.handle(), session, payload));
-            return if sent { session } else { no_such_service(kind, true) };
+            let sent = send::send(destination, Message::sent(ptype, context.handle(), session, payload));
+            return if sent { session } else { no_such_service(ptype, true) };
         }
         slow_path(context, source, destination, r#type, session, msg, sz)
     }

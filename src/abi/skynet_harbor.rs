@@ -17,11 +17,11 @@ pub unsafe extern "C" fn skynet_harbor_send(rmsg: *mut RemoteMessage, source: u3
     // SAFETY: both blocks are ours now. An old envelope ends before `type`, which is not read.
     unsafe {
         let _envelope = Block::from_raw(rmsg.cast(), 0);
-        let (kind, size) = match dialect::has(SKYNET_DIALECT_UNTYPED_HARBOR) {
+        let (ptype, size) = match dialect::has(SKYNET_DIALECT_UNTYPED_HARBOR) {
             true => split_size((*rmsg).sz),
             false => ((*rmsg).r#type as u8, (*rmsg).sz),
         };
-        let message = Message::new(kind, source, session, Block::from_raw((*rmsg).message.cast_mut(), size));
+        let message = Message::new(ptype, source, session, Block::from_raw((*rmsg).message.cast_mut(), size));
         match (*rmsg).destination.handle {
             0 => harbor::forward(Remote::Name(&(*rmsg).destination.name.map(|byte| byte as u8)), message),
             handle => harbor::forward(Remote::Handle(handle), message),

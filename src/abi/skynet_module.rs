@@ -1,4 +1,4 @@
-//! `skynet_module.h`: kinds of service.
+//! `skynet_module.h`: the code that services are launched from.
 
 use super::convert::pointer_to;
 use crate::service::Context;

@@ -28,9 +28,9 @@ pub(super) fn split_size(tagged: usize) -> (u8, usize) {
 impl RawMessage {
     /// Takes over `data`.
     pub(super) unsafe fn take(&self) -> Message {
-        let (kind, size) = split_size(self.sz);
+        let (ptype, size) = split_size(self.sz);
         // SAFETY: the caller is giving up a `malloc` block of that size.
-        Message::new(kind, self.source, self.session, unsafe { Block::from_raw(self.data, size) })
+        Message::new(ptype, self.source, self.session, unsafe { Block::from_raw(self.data, size) })
     }
 }
 
@@ -39,7 +39,7 @@ impl From<Message> for RawMessage {
         Self {
             source: message.source,
             session: message.session,
-            sz: usize::from(message.kind) << TYPE_SHIFT | message.payload().len(),
+            sz: usize::from(message.ptype) << TYPE_SHIFT | message.payload().len(),
             data: message.into_payload().into_raw(),
         }
     }

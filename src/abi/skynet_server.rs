@@ -5,7 +5,7 @@ use super::skynet_mq::RawMessage;
 use crate::base::dialect::{self, SKYNET_DIALECT_NEW_RETURNS_HANDLE};
 use crate::memory::{Block, CurrentHandle};
 use crate::node;
-use crate::service::monitor::{self, Monitor};
+use crate::service::worker_status::{self, WorkerStatus};
 use crate::service::{Context, Message, dispatch, lifecycle, loan, registry, send};
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
@@ -90,13 +90,13 @@ pub unsafe extern "C" fn skynet_context_newsession(ctx: *mut Context) -> c_int {
 /// `sm` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_context_message_dispatch(
-    sm: *mut Monitor,
+    sm: *mut WorkerStatus,
     q: *mut Queue,
     weight: c_int,
 ) -> *mut Queue {
     // SAFETY: the rule at the top of this folder.
-    let (monitor, queue) = unsafe { (sm.as_ref(), q.as_ref()) };
-    pointer_to(loan::dispatch(monitor.unwrap_or(&Monitor::default()), queue, weight))
+    let (status, queue) = unsafe { (sm.as_ref(), q.as_ref()) };
+    pointer_to(loan::dispatch(status.unwrap_or(&WorkerStatus::default()), queue, weight))
 }
 
 /// The number of services that keep the node alive.
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn skynet_context_dispatchall(context: *mut Context) {
 /// Sets the flag that `STAT endless` reports.
 #[unsafe(no_mangle)]
 pub extern "C" fn skynet_context_endless(handle: u32) {
-    monitor::flag_endless(handle);
+    worker_status::flag_endless(handle);
 }
 
 /// Call it first, on the main thread. Exits if the process does not use this library's `malloc`.

@@ -2,7 +2,7 @@
 
 use crate::base::dialect::{self, SKYNET_DIALECT_SHORT_SOCKET_INFO};
 use crate::memory::{Block, heap};
-use crate::net::{Info, Kind};
+use crate::net::{Info, InfoType};
 use std::ffi::{c_char, c_int};
 use std::mem::offset_of;
 
@@ -49,12 +49,12 @@ pub(super) fn prepend(last: *mut SocketInfo, info: Info) -> *mut SocketInfo {
     unsafe {
         let fields = &mut *entry;
         fields.id = info.id;
-        fields.r#type = match info.kind {
-            Kind::Listener => SOCKET_INFO_LISTEN,
-            Kind::Tcp => SOCKET_INFO_TCP,
-            Kind::Udp => SOCKET_INFO_UDP,
-            Kind::Bound => SOCKET_INFO_BIND,
-            Kind::Closing => SOCKET_INFO_CLOSING,
+        fields.r#type = match info.info_type {
+            InfoType::Listener => SOCKET_INFO_LISTEN,
+            InfoType::Tcp => SOCKET_INFO_TCP,
+            InfoType::Udp => SOCKET_INFO_UDP,
+            InfoType::Bound => SOCKET_INFO_BIND,
+            InfoType::Closing => SOCKET_INFO_CLOSING,
         };
         fields.opaque = info.owner.into();
         (fields.read, fields.rtime) = (info.received.amount, info.received.time);

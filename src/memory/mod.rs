@@ -32,4 +32,4 @@ crate::base::machine::thread_word! {
 /// Marks that stand for the core's own threads where a handle would; the values are skynet's.
 pub const MAIN_THREAD: u32 = 1u32.wrapping_neg();
 pub const SOCKET_THREAD: u32 = 2u32.wrapping_neg();
-pub const MONITOR_THREAD: u32 = 4u32.wrapping_neg();
+pub const SUPERVISOR_THREAD: u32 = 4u32.wrapping_neg();

@@ -13,9 +13,9 @@ pub fn literal(host: &CStr, port: u16) -> Option<SocketAddr> {
 }
 
 /// The first address of a host. Blocks if the host is a name.
-pub fn first(host: Option<&CStr>, port: u16, kind: c_int) -> Option<SocketAddr> {
+pub fn first(host: Option<&CStr>, port: u16, socket_type: c_int) -> Option<SocketAddr> {
     let literal = host.and_then(|host| literal(host, port));
-    literal.or_else(|| raw::look_up(host, port, kind).ok()?.first().copied())
+    literal.or_else(|| raw::look_up(host, port, socket_type).ok()?.first().copied())
 }
 
 /// `ip:port`, with no brackets around IPv6.

@@ -29,5 +29,5 @@ pub mod unsent;
 mod upkeep;
 mod write_queue;
 
-pub use socket::{Info, Kind};
+pub use socket::{Info, InfoType};
 pub use write_queue::{Outgoing, Priority};

@@ -87,7 +87,7 @@ pub(super) fn change(
 pub(super) fn ready_now(fd: impl AsFd) -> EventFlags {
     let mut asked = [PollFd::new(&fd, PollFlags::IN | PollFlags::OUT)];
     match poll(&mut asked, Some(&Timespec::default())).map(|_| asked[0].revents()) {
-        // The two kinds of flags have the same values.
+        // The two sets of flags have the same values.
         Ok(flags) if !flags.contains(PollFlags::NVAL) => EventFlags::from_bits_truncate(flags.bits() as u32),
         _ => EventFlags::all(),
     }

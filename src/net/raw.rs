@@ -46,13 +46,13 @@ pub fn unacknowledged(fd: &Descriptor) -> u64 {
 
 /// Every address of a host, in the resolver's order, or the resolver's words for a failure.
 /// Blocks. std's own lookup takes only UTF-8, and rewords the failure.
-pub fn look_up(host: Option<&CStr>, port: u16, kind: c_int) -> Result<Vec<SocketAddr>, Vec<u8>> {
+pub fn look_up(host: Option<&CStr>, port: u16, socket_type: c_int) -> Result<Vec<SocketAddr>, Vec<u8>> {
     let service = format!("{port}\0");
     let mut found = Vec::new();
     // SAFETY: all zeros is a valid `addrinfo`, both strings end in NUL, an address is at most the
     // storage's size, and the list is read before it is freed.
     unsafe {
-        let hints = libc::addrinfo { ai_socktype: kind, ..std::mem::zeroed() };
+        let hints = libc::addrinfo { ai_socktype: socket_type, ..std::mem::zeroed() };
         let mut list = ptr::null_mut();
         let host = host.map_or(ptr::null(), CStr::as_ptr);
         match libc::getaddrinfo(host, service.as_ptr().cast(), &hints, &mut list) {

@@ -65,28 +65,28 @@ fn orphaned(event: SocketMessage) {
 
 /// No host means every IPv4 address. The callers' only word for a failure is -1, and trying ports
 /// until one is free is common, so only a lack of resources is logged.
-fn open_bound(owner: u32, host: Option<&CStr>, port: u16, kind: Type) -> Option<socket2::Socket> {
+fn open_bound(owner: u32, host: Option<&CStr>, port: u16, socket_type: Type) -> Option<socket2::Socket> {
     let host = host.filter(|host| !host.is_empty()).unwrap_or(c"0.0.0.0");
-    let address = address::first(Some(host), port, kind.into())?;
-    let socket = open_or_log(owner, address, kind)?;
+    let address = address::first(Some(host), port, socket_type.into())?;
+    let socket = open_or_log(owner, address, socket_type)?;
     socket.set_reuse_address(true).ok()?;
     socket.bind(&address.into()).ok()?;
     Some(socket)
 }
 
-pub(super) fn open(address: SocketAddr, kind: Type) -> io::Result<socket2::Socket> {
+pub(super) fn open(address: SocketAddr, socket_type: Type) -> io::Result<socket2::Socket> {
     loop {
-        match socket2::Socket::new(Domain::for_address(address), kind.nonblocking(), None) {
+        match socket2::Socket::new(Domain::for_address(address), socket_type.nonblocking(), None) {
             Err(error) if Errno::from_io_error(&error).is_some_and(linger::makes_room_after) => {}
             opened => return opened,
         }
     }
 }
 
-fn open_or_log(owner: u32, address: SocketAddr, kind: Type) -> Option<socket2::Socket> {
+fn open_or_log(owner: u32, address: SocketAddr, socket_type: Type) -> Option<socket2::Socket> {
     let report =
         |error| log::line(owner, join!("socket-server error: Can't open a socket : ", os::describe(error)));
-    open(address, kind).map_err(report).ok()
+    open(address, socket_type).map_err(report).ok()
 }
 
 fn add(owner: u32, role: Role, socket: socket2::Socket, then: impl FnOnce(&mut Socket)) -> Option<i32> {

@@ -1,4 +1,4 @@
-//! One socket's state, and the rules that every kind of socket shares.
+//! One socket's state, and the rules that all sockets share.
 
 use super::progress::Progress;
 use super::raw::Descriptor;
@@ -95,7 +95,7 @@ pub struct Socket {
     pub sent: Traffic,
 }
 
-pub enum Kind {
+pub enum InfoType {
     Listener,
     Tcp,
     Udp,
@@ -105,7 +105,7 @@ pub enum Kind {
 
 pub struct Info {
     pub id: i32,
-    pub kind: Kind,
+    pub info_type: InfoType,
     pub owner: u32,
     pub name: String,
     pub received: Traffic,
@@ -222,30 +222,32 @@ impl Socket {
     }
 
     /// Sends the owner an event. False if there is no owner.
-    pub fn tell(&mut self, kind: c_int, ud: c_int, text: &[u8]) -> bool {
-        self.post(kind, ud, Body::Text(text))
+    pub fn tell(&mut self, event_type: c_int, ud: c_int, text: &[u8]) -> bool {
+        self.post(event_type, ud, Body::Text(text))
     }
 
-    pub fn tell_data(&mut self, kind: c_int, len: usize, data: Block) {
+    pub fn tell_data(&mut self, event_type: c_int, len: usize, data: Block) {
         self.received.add(len);
-        self.post(kind, len as c_int, Body::Data(data));
+        self.post(event_type, len as c_int, Body::Data(data));
     }
 
-    fn post(&mut self, kind: c_int, ud: c_int, body: Body) -> bool {
-        let incoming =
-            matches!(kind, SKYNET_SOCKET_TYPE_DATA | SKYNET_SOCKET_TYPE_UDP | SKYNET_SOCKET_TYPE_ACCEPT);
-        let delivery = socket_event::deliver(self.owner, kind, self.id, ud, body);
+    fn post(&mut self, event_type: c_int, ud: c_int, body: Body) -> bool {
+        let incoming = matches!(
+            event_type,
+            SKYNET_SOCKET_TYPE_DATA | SKYNET_SOCKET_TYPE_UDP | SKYNET_SOCKET_TYPE_ACCEPT
+        );
+        let delivery = socket_event::deliver(self.owner, event_type, self.id, ud, body);
         match delivery {
             Delivery::Backlogged if incoming => self.throttled = throttle::add(self.owner, self.id),
-            Delivery::NoOwner => self.on_orphaned(kind),
+            Delivery::NoOwner => self.on_orphaned(event_type),
             _ => {}
         }
         delivery != Delivery::NoOwner
     }
 
     /// An event has found no owner. A healthy socket stays, for whoever may start it.
-    pub fn on_orphaned(&mut self, kind: c_int) {
-        match kind {
+    pub fn on_orphaned(&mut self, event_type: c_int) {
+        match event_type {
             _ if self.finished => {}
             SKYNET_SOCKET_TYPE_CLOSE if self.queue.is_empty() => self.finish(),
             SKYNET_SOCKET_TYPE_CLOSE => self.closing = true,
@@ -427,18 +429,18 @@ impl Socket {
     pub fn info(&self) -> Option<Info> {
         let socket = SockRef::from(self.fd.as_ref()?);
         let peer = || socket.peer_addr().ok()?.as_socket();
-        let (kind, address) = match self.role {
+        let (info_type, address) = match self.role {
             Role::Connecting { .. } | Role::Accepted | Role::Listener { started: false } => return None,
-            Role::Listener { .. } => (Kind::Listener, socket.local_addr().ok()?.as_socket()),
-            Role::Udp { peer, .. } => (Kind::Udp, peer),
+            Role::Listener { .. } => (InfoType::Listener, socket.local_addr().ok()?.as_socket()),
+            Role::Udp { peer, .. } => (InfoType::Udp, peer),
             _ if self.closing && !half_closes() => return None,
-            _ if self.read_closed || self.write_closed => (Kind::Closing, peer()),
-            Role::Stream => (Kind::Tcp, peer()),
-            Role::Bound => (Kind::Bound, None),
+            _ if self.read_closed || self.write_closed => (InfoType::Closing, peer()),
+            Role::Stream => (InfoType::Tcp, peer()),
+            Role::Bound => (InfoType::Bound, None),
         };
         Some(Info {
             id: self.id,
-            kind,
+            info_type,
             owner: self.owner,
             name: address.map(address::name).unwrap_or_default(),
             received: self.received,

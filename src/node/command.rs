@@ -3,7 +3,7 @@
 use crate::base::clock::{self, MILLISECOND, SECOND};
 use crate::base::dialect::{self, SKYNET_DIALECT_NEW_RETURNS_HANDLE};
 use crate::base::text::{decimal, join, leading_integer, split_at_any};
-use crate::service::lifecycle::{self, EXIT_MONITOR};
+use crate::service::lifecycle::{self, EXIT_OBSERVER};
 use crate::service::registry::{self, Held};
 use crate::service::send::Address;
 use crate::service::{Context, dispatch, env, log, message_log, names, stop};
@@ -50,7 +50,7 @@ fn execute_any(context: &'static Context, command: &[u8], parameter: Option<&CSt
         b"TRACE" => trace,
         b"ONSTOP" => return on_stop(context, text),
         b"REG" => return register(context, text),
-        b"MONITOR" => return monitor(context, text),
+        b"MONITOR" => return exit_observer(context, text),
         b"STARTTIME" => return number(context, clock::start_time()),
         // These two are v1.0's forms of STAT.
         b"MQLEN" => return stat(context, c"mqlen"),
@@ -200,12 +200,12 @@ fn set_env(context: &Context, parameter: &CStr) -> Answer {
     None
 }
 
-fn monitor(context: &Context, address: &[u8]) -> Answer {
+fn exit_observer(context: &Context, address: &[u8]) -> Answer {
     if address.is_empty() {
-        let monitor = EXIT_MONITOR.load(Relaxed);
-        return (monitor != 0).then(|| address_of(context, monitor));
+        let observer = EXIT_OBSERVER.load(Relaxed);
+        return (observer != 0).then(|| address_of(context, observer));
     }
-    EXIT_MONITOR.store(resolve(context, address).unwrap_or(0), Relaxed);
+    EXIT_OBSERVER.store(resolve(context, address).unwrap_or(0), Relaxed);
     None
 }
 

@@ -6,7 +6,7 @@ use crate::sched::{self, Cause};
 use crate::service::dispatch::SCHEDULER;
 use crate::service::kind::Kind;
 use crate::service::log;
-use crate::service::monitor::{Activity, Monitor};
+use crate::service::worker_status::{Activity, WorkerStatus};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -52,7 +52,7 @@ struct Sighting {
 
 pub struct Stalls {
     threshold: Duration,
-    workers: Vec<(&'static Monitor, Sighting)>,
+    workers: Vec<(&'static WorkerStatus, Sighting)>,
     limiter: Limiter,
 }
 
@@ -86,12 +86,12 @@ fn seconds(span: Duration) -> String {
 }
 
 impl Stalls {
-    pub fn new(monitors: &'static [Monitor], threshold: Duration) -> Self {
+    pub fn new(statuses: &'static [WorkerStatus], threshold: Duration) -> Self {
         let limiter =
             Limiter { credit: REPORT_INTERVAL * BURST, unreported: 0, since_summary: Duration::ZERO };
         Self {
             threshold,
-            workers: monitors.iter().map(|monitor| (monitor, Sighting::default())).collect(),
+            workers: statuses.iter().map(|status| (status, Sighting::default())).collect(),
             limiter,
         }
     }
@@ -110,7 +110,7 @@ impl Stalls {
     }
 
     fn follow(&mut self, index: usize, passed: Duration) -> Option<Stall> {
-        let (threshold, limiter, (monitor, seen)) =
+        let (threshold, limiter, (status, seen)) =
             (self.threshold, &mut self.limiter, &mut self.workers[index]);
         if let Some(ended) =
             sched::Stall::follow(&mut seen.stall, &SCHEDULER, index, passed.as_nanos() as u64)
@@ -124,24 +124,24 @@ impl Stalls {
             }
             seen.runnable = false;
         }
-        let (activity, stall) = (monitor.activity()?, seen.stall.as_mut().filter(|stall| stall.lasted > 0)?);
+        let (activity, stall) = (status.activity()?, seen.stall.as_mut().filter(|stall| stall.lasted > 0)?);
         let lasted = Duration::from_nanos(stall.lasted);
         if lasted >= threshold && lasted - passed < threshold {
             COUNT.fetch_add(1, Relaxed);
         }
         if lasted.as_nanos() % ENDLESS_WARNING.as_nanos() < passed.as_nanos() {
-            monitor.warn_of_endless_loop();
+            status.warn_of_endless_loop();
         }
         let Cause { runnable, computed } = stall.diagnose();
         let was_runnable = std::mem::replace(&mut seen.runnable, runnable);
         // On a crowded machine a computation may get no time at all between two looks.
         let computing = Duration::from_nanos(computed) > passed / 4 || (runnable && was_runnable);
         let state = if computing { "computing" } else { "blocked" };
-        let Activity { context, source, session, kind, .. } = activity;
+        let Activity { context, source, session, ptype, .. } = activity;
         if lasted >= threshold && seen.reported.is_none() && limiter.allows() {
             let service = context.describe();
-            let message = format!("a message from :{source:08x} (type {kind}, session {session})");
-            let inner = monitor
+            let message = format!("a message from :{source:08x} (type {ptype}, session {session})");
+            let inner = status
                 .entered
                 .load()
                 .map(|inner| join!(", inside the _init or _release of ", inner.describe()));

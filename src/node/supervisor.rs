@@ -6,10 +6,10 @@ use super::stalls::Stalls;
 use super::{ending, flush};
 use crate::base::clock::{self, MILLISECOND, SECOND};
 use crate::base::processors;
-use crate::memory::{CurrentHandle, MONITOR_THREAD};
+use crate::memory::{CurrentHandle, SUPERVISOR_THREAD};
 use crate::service::dispatch::SCHEDULER;
 use crate::service::message::PTYPE_SYSTEM;
-use crate::service::monitor::Monitor;
+use crate::service::worker_status::WorkerStatus;
 use crate::service::{Message, log, send};
 use crate::timer;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -23,9 +23,9 @@ const PROCESSORS_CHECK: u64 = SECOND;
 const SHORTEST_TICK: u64 = 5 * MILLISECOND;
 const LONGEST_TICK: u64 = 500 * MILLISECOND;
 
-pub fn supervise(signal_pipe: OwnedFd, monitors: &'static [Monitor], extras: &Extras) {
-    CurrentHandle::set(MONITOR_THREAD);
-    let mut stalls = Stalls::new(monitors, extras.stall_threshold);
+pub fn supervise(signal_pipe: OwnedFd, statuses: &'static [WorkerStatus], extras: &Extras) {
+    CurrentHandle::set(SUPERVISOR_THREAD);
+    let mut stalls = Stalls::new(statuses, extras.stall_threshold);
     let allowed = extras.stall_threshold.min(extras.stop_timeout).as_nanos() as u64;
     let tick = (allowed / 10).clamp(SHORTEST_TICK, LONGEST_TICK);
     let (mut looked_at, mut unchecked, mut stepped_back) = (clock::real_uptime(), 0, 0);

@@ -110,7 +110,7 @@ fn write_turn(
     origin: u64,
     turn: &TurnRecord,
 ) -> io::Result<()> {
-    let TurnRecord { service, sender, message_type, messages, .. } = turn;
+    let TurnRecord { service, sender, ptype, messages, .. } = turn;
     let (at, took) = (turn.start.saturating_sub(origin), turn.end.saturating_sub(turn.start));
     write!(
         file,
@@ -118,5 +118,5 @@ fn write_turn(
     )?;
     serde_json::to_writer(&mut *file, turn.kind.map_or("", |kind| kind.name))?;
     write!(file, ",\"args\":{{\"service\":\":{service:08x}\",\"sender\":\":{sender:08x}\",")?;
-    write!(file, "\"type\":{message_type},\"messages\":{messages}}}}}")
+    write!(file, "\"type\":{ptype},\"messages\":{messages}}}}}")
 }

@@ -168,7 +168,7 @@ impl Context {
         self.cpu.load(Relaxed)
     }
 
-    /// Whether the monitor has flagged the service since the last call.
+    /// Whether the service has been flagged as endless since the last call.
     pub fn take_endless(&self) -> bool {
         self.endless.swap(false, Relaxed)
     }

@@ -2,8 +2,8 @@
 
 use super::context::{FOLLOWED, MESSAGE_LOG, STOPPING};
 use super::message::Origin;
-use super::monitor::Monitor;
 use super::trace::{RECORDING, TurnRecord};
+use super::worker_status::WorkerStatus;
 use super::{
     Context, Message, bookmark, census, harbor, lifecycle, log, message_log, socket_event, stop_mail,
 };
@@ -16,7 +16,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub static SCHEDULER: Scheduler<Context> = Scheduler::new();
-static WORKERS: OnceLock<Box<[Monitor]>> = OnceLock::new();
+static WORKERS: OnceLock<Box<[WorkerStatus]>> = OnceLock::new();
 static PROFILING: AtomicBool = AtomicBool::new(true);
 
 thread_word! {
@@ -38,29 +38,29 @@ pub fn is_profiling() -> bool {
 
 /// Prepares for `count` threads to call [`work`].
 pub fn init(count: usize, events: &'static dyn Events) {
-    WORKERS.get_or_init(|| (0..count).map(|_| Monitor::default()).collect());
+    WORKERS.get_or_init(|| (0..count).map(|_| WorkerStatus::default()).collect());
     SCHEDULER.init(count, events);
 }
 
 /// Empty if the program brings its own threads.
-pub fn workers() -> &'static [Monitor] {
+pub fn workers() -> &'static [WorkerStatus] {
     WORKERS.get().map_or(&[], |workers| workers)
 }
 
 /// `None` unless this thread is a worker.
-pub fn current_monitor() -> Option<&'static Monitor> {
+pub fn current_status() -> Option<&'static WorkerStatus> {
     CurrentWorker::get().map(|worker| worker.data)
 }
 
 /// Makes this thread worker `index`, until the scheduler stops.
 pub fn work(index: usize) {
-    let monitor = &workers()[index];
-    monitor.probe.get_or_init(ThreadProbe::current);
+    let status = &workers()[index];
+    status.probe.get_or_init(ThreadProbe::current);
     // A worker may free long before it allocates, and freeing alone gets no `ThreadHeap`.
     heap::thread_stats();
-    let worker = Box::leak(Box::new(Worker::new(&SCHEDULER, index, monitor)));
+    let worker = Box::leak(Box::new(Worker::new(&SCHEDULER, index, status)));
     // Never freed, like the rest of the scheduler; this keeps leak checkers quiet.
-    monitor.worker.store(std::ptr::from_mut(worker).cast(), Relaxed);
+    status.worker.store(std::ptr::from_mut(worker).cast(), Relaxed);
     CurrentWorker::set(Some(worker));
     worker.run();
     CurrentWorker::set(None);
@@ -87,7 +87,7 @@ pub(super) fn apply(context: &'static Context, action: Action) {
 }
 
 impl Task for Context {
-    type WorkerData = &'static Monitor;
+    type WorkerData = &'static WorkerStatus;
 
     #[inline(always)]
     fn run(&'static self, worker: &Worker<Self>) -> Outcome {
@@ -95,7 +95,7 @@ impl Task for Context {
             return Outcome::Idle;
         };
         let taken = turn.rest.len() as u32 + 1;
-        let (sender, message_type) = (turn.first.source, turn.first.kind);
+        let (sender, ptype) = (turn.first.source, turn.first.ptype);
         let rest = self.serve(
             turn,
             worker.data,
@@ -108,7 +108,7 @@ impl Task for Context {
         );
         let (read, unread) = (taken - rest.len() as u32, rest.len() as u32);
         if RECORDING.load(Relaxed) {
-            self.record_turn(worker, sender, message_type, read);
+            self.record_turn(worker, sender, ptype, read);
         }
         match self.mailbox.end_turn(rest) {
             Action::Nothing => Outcome::Idle,
@@ -136,11 +136,11 @@ impl Context {
     }
 
     #[cold]
-    fn record_turn(&self, worker: &Worker<Self>, sender: u32, message_type: u8, messages: u32) {
+    fn record_turn(&self, worker: &Worker<Self>, sender: u32, ptype: u8, messages: u32) {
         let (start, end) = worker.turn_so_far();
         worker.unbilled(|| {
             let (kind, service) = (self.kind(), self.handle());
-            let turn = TurnRecord { start, end, kind, service, sender, message_type, messages };
+            let turn = TurnRecord { start, end, kind, service, sender, ptype, messages };
             worker.data.recorder.record(turn);
         });
     }
@@ -154,7 +154,7 @@ impl Context {
     pub(super) fn serve_externally(
         &'static self,
         turn: Turn<Message>,
-        monitor: &Monitor,
+        status: &WorkerStatus,
         most: usize,
     ) -> Action {
         let mut allowance = 1..most;
@@ -162,7 +162,7 @@ impl Context {
             meter.lap();
             self.serve(
                 turn,
-                monitor,
+                status,
                 || allowance.next().is_some(),
                 |message| {
                     self.receive(message);
@@ -178,13 +178,13 @@ impl Context {
     fn serve(
         &'static self,
         turn: Turn<Message>,
-        monitor: &Monitor,
+        status: &WorkerStatus,
         mut go_on: impl FnMut() -> bool,
         mut read: impl FnMut(Message),
     ) -> Chain<Message> {
         let Turn { first: mut message, mut rest, overload } = turn;
         CurrentHandle::set(self.handle());
-        monitor.begin_turn(self);
+        status.begin_turn(self);
         if let Some(backlog) = overload {
             report_overload(self.handle(), backlog);
         }
@@ -193,7 +193,7 @@ impl Context {
             if batch {
                 self.unread.store(rest.len() as u32, Relaxed);
             }
-            monitor.begin_message(&message);
+            status.begin_message(&message);
             read(message);
             if rest.is_empty() {
                 break;
@@ -205,7 +205,7 @@ impl Context {
             let Some(next) = rest.pop() else { break };
             message = next;
         }
-        monitor.end_turn();
+        status.end_turn();
         rest.take()
     }
 

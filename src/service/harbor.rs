@@ -50,10 +50,10 @@ pub fn stop() {
 #[inline(never)]
 #[allow(unsafe_code)]
 pub fn forward(destination: Remote, message: Message) -> bool {
-    let Message { source, session, kind, stamp, .. } = message;
+    let Message { source, session, ptype, stamp, .. } = message;
     let payload = message.into_payload();
     let harbor = match SERVICE.load() {
-        _ if matches!(kind, PTYPE_SYSTEM | PTYPE_HARBOR) => Err("its type is for the harbor's own use"),
+        _ if matches!(ptype, PTYPE_SYSTEM | PTYPE_HARBOR) => Err("its type is for the harbor's own use"),
         None => Err("no harbor service has started"),
         Some(harbor) => Ok(harbor.handle()),
     };
@@ -71,13 +71,13 @@ pub fn forward(destination: Remote, message: Message) -> bool {
         (offset_of!(RemoteName, handle), &handle.to_ne_bytes()),
         (offset_of!(RemoteMessage, message), &payload.as_ptr().expose_provenance().to_ne_bytes()),
         (offset_of!(RemoteMessage, sz), &payload.len().to_ne_bytes()),
-        (offset_of!(RemoteMessage, r#type), &c_int::from(kind).to_ne_bytes()),
+        (offset_of!(RemoteMessage, r#type), &c_int::from(ptype).to_ne_bytes()),
     ]);
-    let (kind, len) = match dialect::has(SKYNET_DIALECT_UNTYPED_HARBOR) {
-        true => (kind, offset_of!(RemoteMessage, r#type)),
+    let (ptype, len) = match dialect::has(SKYNET_DIALECT_UNTYPED_HARBOR) {
+        true => (ptype, offset_of!(RemoteMessage, r#type)),
         false => (PTYPE_SYSTEM, bytes.len()),
     };
-    let envelope = Message::new(kind, source, session, Block::copy_of(&bytes[..len])).with_stamp(stamp);
+    let envelope = Message::new(ptype, source, session, Block::copy_of(&bytes[..len])).with_stamp(stamp);
     // SAFETY: those bytes are an envelope, which takes the payload over if it is posted.
     let envelope = unsafe { envelope.with_origin(Origin::Envelope) };
     let posted = send::post(harbor, envelope).is_ok();

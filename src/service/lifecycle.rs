@@ -15,8 +15,8 @@ use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-/// The service that is told of each exit, or 0.
-pub static EXIT_MONITOR: AtomicU32 = AtomicU32::new(0);
+/// The service that the MONITOR command has named, which is told of each exit, or 0.
+pub static EXIT_OBSERVER: AtomicU32 = AtomicU32::new(0);
 /// The node's own main thread dismisses the logger, after it has had the last word.
 pub static KEEP_LOGGER: AtomicBool = AtomicBool::new(false);
 /// The services that were there when the node began to end.
@@ -31,7 +31,7 @@ thread_word! {
 fn inside<R>(context: &'static Context, call: impl FnOnce() -> R) -> R {
     let enter = |context| {
         Entered::set(context);
-        dispatch::current_monitor().inspect(|monitor| monitor.entered.store(context));
+        dispatch::current_status().inspect(|status| status.entered.store(context));
     };
     let outer = Entered::get();
     enter(Some(context));
@@ -87,11 +87,11 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     started.then_some(Launched { handle, context: alive.then_some(context) })
 }
 
-/// EXIT and KILL: tells the exit monitor, then retires the handle.
+/// EXIT and KILL: tells the exit observer, then retires the handle.
 pub fn exit(handle: u32) {
-    match EXIT_MONITOR.load(Relaxed) {
+    match EXIT_OBSERVER.load(Relaxed) {
         0 => {}
-        monitor => drop(send::send(monitor, Message::sent(PTYPE_CLIENT, handle, 0, Block::NULL))),
+        observer => drop(send::send(observer, Message::sent(PTYPE_CLIENT, handle, 0, Block::NULL))),
     }
     retire(handle);
 }
@@ -216,7 +216,7 @@ pub(super) fn clean_up(context: &'static Context) {
 }
 
 fn bounce(dead: u32, message: Message) {
-    if message.kind == PTYPE_TEXT && log::logger() == Some(dead) {
+    if message.ptype == PTYPE_TEXT && log::logger() == Some(dead) {
         log::undeliverable(&message);
     }
     let session = if dialect::has(SKYNET_DIALECT_SESSIONLESS_BOUNCE) { 0 } else { message.session };

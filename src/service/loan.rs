@@ -2,8 +2,8 @@
 //! with their own threads. These are the scheduler's own mailboxes and run queues.
 
 use super::dispatch::{SCHEDULER, apply};
-use super::monitor::Monitor;
 use super::registry::{self, UNLISTED};
+use super::worker_status::WorkerStatus;
 use super::{Context, Message, lifecycle};
 use crate::memory::CurrentHandle;
 use crate::sched::Action;
@@ -29,14 +29,14 @@ fn requeue(context: &'static Context, action: Action) {
 /// Serves a borrowed mailbox: one message if `weight` is negative, else the backlog shifted right
 /// by it. Returns the next mailbox to serve.
 pub fn dispatch(
-    monitor: &Monitor,
+    status: &WorkerStatus,
     context: Option<&'static Context>,
     weight: i32,
 ) -> Option<&'static Context> {
     let context = context.or_else(borrow)?;
     let action = context.mailbox.begin_lent_turn().map(|turn| {
         let share = u32::try_from(weight).ok().and_then(|weight| turn.rest.len().checked_shr(weight));
-        context.serve_externally(turn, monitor, share.unwrap_or(1))
+        context.serve_externally(turn, status, share.unwrap_or(1))
     });
     requeue(context, action.unwrap_or_else(|action| action));
     borrow()
@@ -47,7 +47,7 @@ pub fn dispatch_all(context: &'static Context) {
     let caller = CurrentHandle::get();
     let mut action = Action::Schedule;
     while action == Action::Schedule {
-        let serve = |turn| context.serve_externally(turn, &Monitor::default(), usize::MAX);
+        let serve = |turn| context.serve_externally(turn, &WorkerStatus::default(), usize::MAX);
         action = context.mailbox.begin_lent_turn().map_or_else(|action| action, serve);
     }
     apply(context, action);

@@ -83,7 +83,7 @@ unsafe extern "C" fn init(logger: *mut c_void, context: *mut Context, path: *con
 unsafe extern "C" fn receive(
     _: *mut Context,
     logger: *mut c_void,
-    kind: c_int,
+    ptype: c_int,
     _: c_int,
     source: u32,
     text: *const c_void,
@@ -91,7 +91,7 @@ unsafe extern "C" fn receive(
 ) -> c_int {
     // SAFETY: callbacks come one at a time, with what `create` made.
     let logger = unsafe { &mut *logger.cast::<Logger>() };
-    match kind as u8 {
+    match ptype as u8 {
         PTYPE_SYSTEM => logger.reopen(),
         PTYPE_TEXT if text.is_null() => logger.write(source, b""),
         // SAFETY: a payload holds as many bytes as its message says.

@@ -39,7 +39,7 @@ pub struct Message {
     payload: Block,
     pub source: u32,
     pub session: i32,
-    pub kind: u8,
+    pub ptype: u8,
     origin: Origin,
     /// For `Origin::Timer`, its deadline as a `census::stamp`. Otherwise its mark, if it is stop mail.
     pub stamp: u32,
@@ -47,14 +47,14 @@ pub struct Message {
 
 impl Message {
     #[inline(always)]
-    pub fn new(kind: u8, source: u32, session: i32, payload: Block) -> Self {
-        Self { payload, source, session, kind, origin: Origin::Service, stamp: 0 }
+    pub fn new(ptype: u8, source: u32, session: i32, payload: Block) -> Self {
+        Self { payload, source, session, ptype, origin: Origin::Service, stamp: 0 }
     }
 
     /// A message that the running callback has asked for.
     #[inline(always)]
-    pub fn sent(kind: u8, source: u32, session: i32, payload: Block) -> Self {
-        Self { payload, source, session, kind, origin: Origin::Service, stamp: stop_mail::mark() }
+    pub fn sent(ptype: u8, source: u32, session: i32, payload: Block) -> Self {
+        Self { payload, source, session, ptype, origin: Origin::Service, stamp: stop_mail::mark() }
     }
 
     /// 0 unless it is stop mail.
@@ -64,9 +64,9 @@ impl Message {
 
     /// Of any origin that says nothing about its payload.
     #[inline(always)]
-    pub fn made_by(origin: Origin, kind: u8, session: i32) -> Self {
+    pub fn made_by(origin: Origin, ptype: u8, session: i32) -> Self {
         assert!(!matches!(origin, Origin::Socket | Origin::Envelope));
-        Self { origin, ..Self::empty(kind, 0, session) }
+        Self { origin, ..Self::empty(ptype, 0, session) }
     }
 
     /// # Safety
@@ -99,12 +99,12 @@ impl Message {
     /// memory on the fast path too, where copying it about stalls the processor (measured: 25 ns).
     #[inline(always)]
     pub fn spill(self) -> Self {
-        let Self { payload, source, session, kind, origin, stamp } = self;
-        Self { payload, source, session, kind, origin, stamp }
+        let Self { payload, source, session, ptype, origin, stamp } = self;
+        Self { payload, source, session, ptype, origin, stamp }
     }
 
     #[inline(always)]
-    pub fn empty(kind: u8, source: u32, session: i32) -> Self {
-        Self::new(kind, source, session, Block::NULL)
+    pub fn empty(ptype: u8, source: u32, session: i32) -> Self {
+        Self::new(ptype, source, session, Block::NULL)
     }
 }

@@ -47,9 +47,9 @@ pub(super) fn record(context: &Context, message: &Message) {
             join!(format!("[socket] {} {} {} ", head.r#type, head.id, head.ud), body, "\n")
         }
         None => {
-            let (Message { source, kind, session, .. }, payload) = (message, message.payload());
+            let (Message { source, ptype, session, .. }, payload) = (message, message.payload());
             let (now, body) = (clock::now() as u32, hex::encode(payload.bytes()));
-            format!(":{source:08x} {kind} {session} {now} {body}\n").into()
+            format!(":{source:08x} {ptype} {session} {now} {body}\n").into()
         }
     };
     if let Err(error) = (&*file).write_all(&line) {

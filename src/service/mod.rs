@@ -18,7 +18,6 @@ pub mod message;
 pub mod message_log;
 #[allow(unsafe_code)]
 pub mod module;
-pub mod monitor;
 pub mod names;
 pub mod registry;
 pub mod send;
@@ -28,6 +27,7 @@ pub mod stop;
 pub mod stop_mail;
 pub mod stop_replies;
 pub mod trace;
+pub mod worker_status;
 
 pub use context::Context;
 pub use message::Message;

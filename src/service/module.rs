@@ -36,7 +36,7 @@ pub type InitFn =
 pub type ReleaseFn = Option<unsafe extern "C" fn(inst: *mut c_void)>;
 pub type SignalFn = Option<unsafe extern "C" fn(inst: *mut c_void, signal: c_int)>;
 
-/// A kind of service. Only `init` is required.
+/// The code that services are launched from. Only `init` is required.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Module {
@@ -213,14 +213,14 @@ impl Callback {
     /// The payload is freed afterwards, unless the service keeps it.
     #[inline(always)]
     pub fn call(&self, context: &Context, message: Message) {
-        let Message { source, session, kind, .. } = message;
+        let Message { source, session, ptype, .. } = message;
         let payload = message.into_payload();
         // SAFETY: only `set` stores the pointer, from this type; for the call, see the top.
         let kept = unsafe {
             let function = std::mem::transmute::<*mut (), CallbackFn>(self.function.load(Relaxed));
             let (context, argument) = (ptr::from_ref(context).cast_mut(), self.argument.load(Relaxed));
             function.is_some_and(|function| {
-                function(context, argument, kind.into(), session, source, payload.as_ptr(), payload.len())
+                function(context, argument, ptype.into(), session, source, payload.as_ptr(), payload.len())
                     != 0
             })
         };

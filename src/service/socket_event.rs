@@ -87,11 +87,18 @@ pub enum Delivery {
     NoOwner,
 }
 
-pub fn deliver(owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Delivery {
-    deliver_from(0, owner, kind, id, ud, body)
+pub fn deliver(owner: u32, event_type: c_int, id: c_int, ud: c_int, body: Body) -> Delivery {
+    deliver_from(0, owner, event_type, id, ud, body)
 }
 
-pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, body: Body) -> Delivery {
+pub fn deliver_from(
+    source: u32,
+    owner: u32,
+    event_type: c_int,
+    id: c_int,
+    ud: c_int,
+    body: Body,
+) -> Delivery {
     let Some(context) = registry::candidate(owner) else {
         return Delivery::NoOwner;
     };
@@ -100,7 +107,7 @@ pub fn deliver_from(source: u32, owner: u32, kind: c_int, id: c_int, ud: c_int, 
         Body::Data(data) => (&[][..], data),
     };
     let head: [u8; HEAD] = laid_out([
-        (offset_of!(SocketMessage, r#type), &kind.to_ne_bytes()),
+        (offset_of!(SocketMessage, r#type), &event_type.to_ne_bytes()),
         (offset_of!(SocketMessage, id), &id.to_ne_bytes()),
         (offset_of!(SocketMessage, ud), &ud.to_ne_bytes()),
         (offset_of!(SocketMessage, buffer), &data.as_ptr().expose_provenance().to_ne_bytes()),

@@ -46,8 +46,8 @@ pub fn hops() -> Option<u32> {
     (mark() != 0).then(|| mark() & !WAKES)
 }
 
-fn is_answer(kind: u8) -> bool {
-    matches!(kind, PTYPE_RESPONSE | PTYPE_ERROR)
+fn is_answer(ptype: u8) -> bool {
+    matches!(ptype, PTYPE_RESPONSE | PTYPE_ERROR)
 }
 
 /// Passes `call` a message that may be stop mail, or whose reader has been told.
@@ -62,7 +62,7 @@ pub(super) fn deliver(reader: &Context, message: Message, call: impl FnOnce(Mess
         stop_replies::claim_event(event.id, event.r#type)
     } else if message.origin() == Origin::Envelope {
         marked
-    } else if !is_answer(message.kind) {
+    } else if !is_answer(message.ptype) {
         wakes = if is_told { 0 } else { WAKES };
         marked.inspect(|_| stop_replies::note_request(source, reader, session))
     } else if source == 0 {
@@ -113,8 +113,8 @@ pub fn take_endless_chain() -> bool {
 
 /// A message of this thread's has found no service.
 #[cold]
-pub fn note_refusal(kind: u8, has_context: bool) {
-    if is_answer(kind) {
+pub fn note_refusal(ptype: u8, has_context: bool) {
+    if is_answer(ptype) {
         return;
     }
     if Entered::get().is_some() && registry::is_closed() {
@@ -127,7 +127,7 @@ pub fn note_refusal(kind: u8, has_context: bool) {
 
 /// A service has exited without reading `message`. Returns the mark for the error that its sender gets.
 pub(super) fn note_bounce(message: &Message) -> u32 {
-    if message.mark() == 0 || is_answer(message.kind) {
+    if message.mark() == 0 || is_answer(message.ptype) {
         return 0;
     }
     UNDELIVERED.fetch_add(1, Relaxed);

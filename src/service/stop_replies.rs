@@ -108,10 +108,10 @@ fn note_connection(id: i32, owner: u32, awaits: Awaits, hops: u32) {
     }
 }
 
-pub(super) fn claim_event(id: i32, kind: c_int) -> Option<u32> {
+pub(super) fn claim_event(id: i32, event_type: c_int) -> Option<u32> {
     let mut connections = CONNECTIONS.lock();
     let connection = connections.get_mut(&id)?;
-    connection.awaits.take_if(|awaits| match kind {
+    connection.awaits.take_if(|awaits| match event_type {
         SKYNET_SOCKET_TYPE_WARNING => false,
         SKYNET_SOCKET_TYPE_CONNECT => *awaits == Awaits::Connection,
         _ => true,

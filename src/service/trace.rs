@@ -25,7 +25,7 @@ pub struct TurnRecord {
     pub service: u32,
     /// Of the first message.
     pub sender: u32,
-    pub message_type: u8,
+    pub ptype: u8,
     pub messages: u32,
 }
 

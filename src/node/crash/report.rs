@@ -5,7 +5,7 @@ use super::{attempt, symbols};
 use crate::memory::exhaustion;
 use crate::service::lifecycle::Entered;
 use crate::service::message::PTYPE_TEXT;
-use crate::service::monitor::Monitor;
+use crate::service::worker_status::WorkerStatus;
 use crate::service::{Context, dispatch, loan, log};
 
 const FRAMES: usize = 64;
@@ -52,13 +52,14 @@ fn write_service(output: &mut Output, service: &Context) {
 
 fn write_activity(output: &mut Output, crash: &Crash) {
     output.text(format_args!("crash: {} ", crash.signal));
-    match dispatch::current_monitor().and_then(Monitor::activity) {
+    match dispatch::current_status().and_then(WorkerStatus::activity) {
         None => output.bytes(b"outside any callback\n"),
         Some(activity) => {
             output.bytes(b"in ");
             write_service(output, activity.context);
-            let (source, kind, session) = (activity.source, activity.kind, activity.session);
-            output.text(format_args!(", in a message from :{source:08x} (type {kind}, session {session})\n"));
+            let (source, ptype, session) = (activity.source, activity.ptype, activity.session);
+            output
+                .text(format_args!(", in a message from :{source:08x} (type {ptype}, session {session})\n"));
         }
     }
     if let Some(service) = Entered::get() {
@@ -120,7 +121,7 @@ unsafe fn undo_call(registers: &mut libc::mcontext_t) -> usize {
 fn write_queued_lines(output: &mut Output, logger: &Context) {
     output.bytes(b"crash: log lines still queued:\n");
     loan::peek(logger, |line| {
-        if line.kind == PTYPE_TEXT {
+        if line.ptype == PTYPE_TEXT {
             output.text(format_args!("[:{:08x}] ", line.source));
             output.bytes(line.payload().bytes());
             output.bytes(b"\n");

@@ -111,9 +111,9 @@ fn function_at<'a>(file: &OwnedFd, address: u64, buffer: &'a mut Buffer) -> Opti
         let offset = header.e_shoff.get(Native) + u64::from(index) * size_of::<Section>() as u64;
         read_one::<Section>(file, offset, buffer)
     };
-    let (table, symbol) = [SHT_SYMTAB, SHT_DYNSYM].into_iter().find_map(|kind| {
+    let (table, symbol) = [SHT_SYMTAB, SHT_DYNSYM].into_iter().find_map(|section_type| {
         let mut sections = (0..header.e_shnum.get(Native)).map_while(|index| section(index.into(), buffer));
-        let table = sections.find(|section| section.sh_type(Native) == kind)?;
+        let table = sections.find(|section| section.sh_type(Native) == section_type)?;
         Some((table, symbol_at(file, &table, address, buffer)?))
     })?;
     let names = section(table.sh_link(Native), buffer)?.sh_offset(Native);

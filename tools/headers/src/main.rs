@@ -40,7 +40,7 @@ const STRUCTS: &[(&str, &str, Option<&str>)] = &[
     ("Context", "skynet_context", None),
     ("LuaState", "lua_State", None),
     ("Module", "skynet_module", Some("skynet_module")),
-    ("Monitor", "skynet_monitor", None),
+    ("WorkerStatus", "skynet_monitor", None),
     ("Queue", "message_queue", None),
     ("RawMessage", "skynet_message", Some("skynet_mq")),
     ("RemoteMessage", "remote_message", Some("skynet_harbor")),

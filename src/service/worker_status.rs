@@ -14,12 +14,12 @@ use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicU32};
 
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Monitor {
+pub struct WorkerStatus {
     source: AtomicU32,
     /// Only for a program that dispatches by hand. 0 between messages.
     destination: AtomicU32,
     session: AtomicI32,
-    kind: AtomicU8,
+    ptype: AtomicU8,
     version: AtomicU32,
     checked_version: AtomicU32,
     /// The service whose turn it is.
@@ -38,10 +38,10 @@ pub struct Activity {
     pub context: &'static Context,
     pub source: u32,
     pub session: i32,
-    pub kind: u8,
+    pub ptype: u8,
 }
 
-impl Monitor {
+impl WorkerStatus {
     #[inline(always)]
     pub(super) fn begin_turn(&self, context: &'static Context) {
         self.context.store(Some(context));
@@ -51,7 +51,7 @@ impl Monitor {
     pub(super) fn begin_message(&self, message: &Message) {
         self.source.store(message.source, Relaxed);
         self.session.store(message.session, Relaxed);
-        self.kind.store(message.kind, Relaxed);
+        self.ptype.store(message.ptype, Relaxed);
         self.advance();
     }
 
@@ -77,7 +77,7 @@ impl Monitor {
             context: self.context.load()?,
             source: self.source.load(Relaxed),
             session: self.session.load(Relaxed),
-            kind: self.kind.load(Relaxed),
+            ptype: self.ptype.load(Relaxed),
         })
     }
 
