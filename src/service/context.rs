@@ -72,6 +72,8 @@ pub struct Details {
     pub kind: Option<&'static Kind>,
     /// The messages and processor time that have been added to its kind.
     pub harvested: (u64, u64),
+    /// It has owned a listener or a UDP socket, so the network layer wants to know of its exit.
+    pub reports_exit: bool,
 }
 
 impl Context {

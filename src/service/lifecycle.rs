@@ -198,7 +198,9 @@ pub(super) fn clean_up(context: &'static Context) {
     if census::is_on() {
         census::harvest(context, &mut details);
     }
-    socket_event::report_exit(context.handle());
+    if details.reports_exit {
+        socket_event::report_exit();
+    }
     let mut mail = context.mailbox.drain();
     while let Some(message) = mail.pop() {
         if context.leave_mailbox(&message) {

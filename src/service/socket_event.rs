@@ -5,15 +5,13 @@
 //! [`Network::backlog_cleared`]. The network layer asks [`has_backlog`] and notes a socket that
 //! it stops reading under the lock that this call takes, so it cannot miss the call.
 //!
-//! A service's clean-up comes after it has lost its handle, and takes `EXITS_TO_REPORT`'s lock.
+//! A service's clean-up comes after it has lost its handle, and takes the lock of its details.
 //! [`report_exit_of`] looks for the handle under that lock, so one of the two notices an exit.
 
 use super::message::{Origin, PTYPE_SOCKET};
 use super::{Context, Message, registry};
 use crate::base::text::laid_out;
 use crate::memory::Block;
-use parking_lot::Mutex;
-use std::collections::BTreeSet;
 use std::ffi::{c_char, c_int};
 use std::mem::offset_of;
 use std::sync::OnceLock;
@@ -55,7 +53,6 @@ pub struct Network {
 
 static NETWORK: OnceLock<Network> = OnceLock::new();
 static BACKLOG_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
-static EXITS_TO_REPORT: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 
 pub fn connect(network: Network, backlog_limit: usize) {
     NETWORK.get_or_init(|| network);
@@ -64,14 +61,15 @@ pub fn connect(network: Network, backlog_limit: usize) {
 
 /// Asks for [`Network::owner_exited`] at a service's exit. False if it has exited already.
 pub fn report_exit_of(owner: u32) -> bool {
-    let mut owners = EXITS_TO_REPORT.lock();
-    registry::peek(owner).inspect(|_| _ = owners.insert(owner)).is_some()
+    let Some(context) = registry::peek(owner) else { return false };
+    let mut details = context.details.lock();
+    let is_alive = registry::peek(owner).is_some_and(|again| std::ptr::eq(again, context));
+    details.reports_exit |= is_alive;
+    is_alive
 }
 
-pub(super) fn report_exit(handle: u32) {
-    if EXITS_TO_REPORT.lock().remove(&handle) {
-        NETWORK.get().inspect(|network| (network.owner_exited)());
-    }
+pub(super) fn report_exit() {
+    NETWORK.get().inspect(|network| (network.owner_exited)());
 }
 
 pub enum Body<'a> {
