@@ -111,7 +111,9 @@ pub unsafe extern "C" fn skynet_isremote(_context: *mut Context, handle: u32, ha
 /// Sets the service's message handler. With NULL, its messages are freed unread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_callback(context: *mut Context, ud: *mut c_void, cb: CallbackFn) {
-    required!(context).callback().set(cb, ud);
+    let callback = required!(context).callback();
+    // SAFETY: a service sets its own handler, and vouches for the pair.
+    unsafe { callback.set(cb, ud) }
 }
 
 /// The service that this thread ran last. A thread that has run none has 0 or a negated `THREAD_*`.

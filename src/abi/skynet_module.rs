@@ -13,12 +13,11 @@ use std::ptr;
 pub unsafe extern "C" fn skynet_module_insert(r#mod: *mut Module) {
     let module = r#mod;
     let module = required!(module);
-    let name = module.name;
-    let name = required_text!(name).to_bytes();
-    if module.init.is_none() {
+    let Some(name) = module.name() else { refuse!("name is NULL") };
+    if !module.has_init() {
         refuse!("the module has no init function");
     }
-    if !module::insert(name, *module).1 {
+    if !module::insert(name.to_bytes(), *module).1 {
         refuse!("a module with that name exists");
     }
 }
@@ -45,11 +44,12 @@ pub unsafe extern "C" fn skynet_module_instance_init(
     parm: *const c_char,
 ) -> c_int {
     let module = required!(module, 1);
-    if module.init.is_none() {
+    if !module.has_init() {
         refuse!("the module has no init function", 1);
     }
-    // SAFETY: the caller passes an instance of that module.
-    unsafe { Instance::from_raw(module, inst) }.init(ctx, optional_text!(parm))
+    let argument = optional_text!(parm);
+    // SAFETY: the caller passes an instance of that module, and what its `_init` needs.
+    unsafe { Instance::from_raw(module, inst).init_unchecked(ctx, argument) }
 }
 
 /// Calls the module's `_release`, if it has one.

@@ -3,7 +3,7 @@
 use super::convert::{exit_with, handle_or_zero};
 use super::socket_buffer::SendBuffer;
 use super::socket_info::{SocketInfo, prepend};
-use crate::net::{Priority, address, requests};
+use crate::net::{BoundFd, Priority, address, requests};
 use crate::node::{self, settings::Extras};
 use crate::service::Context;
 use crate::service::socket_event::{SKYNET_SOCKET_TYPE_UDP, SocketMessage};
@@ -181,7 +181,9 @@ pub unsafe extern "C" fn skynet_socket_connect(ctx: *mut Context, host: *const c
 /// unless its end has been read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_socket_bind(ctx: *mut Context, fd: c_int) -> c_int {
-    requests::bind(required!(ctx, FAILED).handle(), fd).unwrap_or(FAILED)
+    let owner = required!(ctx, FAILED).handle();
+    // SAFETY: the caller lends the descriptor on the terms above.
+    requests::bind(owner, unsafe { BoundFd::new(fd) }).unwrap_or(FAILED)
 }
 
 /// Closes a socket once its unsent data has gone out.

@@ -32,10 +32,12 @@ pub struct SocketInfo {
     pub next: *mut SocketInfo,
 }
 
+const NAME_BYTES: usize = 128;
+
 /// Where `name` and `next` are. In the older layout `name` starts where `reading` is now.
 fn offsets() -> (usize, usize) {
     match dialect::has(SKYNET_DIALECT_SHORT_SOCKET_INFO) {
-        true => (offset_of!(SocketInfo, reading), offset_of!(SocketInfo, reading) + 128),
+        true => (offset_of!(SocketInfo, reading), offset_of!(SocketInfo, reading) + NAME_BYTES),
         false => (offset_of!(SocketInfo, name), offset_of!(SocketInfo, next)),
     }
 }
@@ -43,9 +45,9 @@ fn offsets() -> (usize, usize) {
 /// Puts an entry for `info` in front of the list `last`.
 pub(super) fn prepend(last: *mut SocketInfo, info: Info) -> *mut SocketInfo {
     let (name_at, _) = offsets();
-    let name = format!("{}\0", info.name);
+    let name = &info.name.as_bytes()[..info.name.len().min(NAME_BYTES - 1)];
     let entry = socket_info_create(last);
-    // SAFETY: the entry is fresh and zeroed, and an address is far shorter than its name field.
+    // SAFETY: the entry is fresh and zeroed, and the name leaves its field's last zero.
     unsafe {
         let fields = &mut *entry;
         fields.id = info.id;

@@ -103,6 +103,8 @@ impl<T> Chain<T> {
         if later.is_empty() {
             return;
         }
+        // That many would take 128 GiB.
+        self.len.checked_add(later.len + later.room).expect("a mailbox holds under 2^32 messages");
         if self.is_empty() {
             self.head = later.head;
         } else {
@@ -110,8 +112,6 @@ impl<T> Chain<T> {
             let tail = unsafe { self.tail.as_mut() };
             (tail.next, tail.bottom) = (later.head, self.room);
         }
-        // That many would take 128 GiB.
-        self.len.checked_add(later.len + later.room).expect("a mailbox holds under 2^32 messages");
         (self.tail, self.room, self.len) = (later.tail, later.room, self.len + later.len);
         mem::forget(later);
     }

@@ -5,7 +5,7 @@
 
 use super::ledger::{self, ThreadStats};
 use super::spares;
-use super::thread_heap::{OwnHeap, ThreadHeap};
+use super::thread_heap::{ThreadHeap, with_own};
 use super::{CurrentHandle, exhaustion, options};
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_void};
@@ -40,14 +40,17 @@ fn align_flags(alignment: usize) -> c_int {
 /// jemalloc's `malloc`, by way of the thread's spares.
 #[inline(always)]
 fn obtain(size: usize) -> *mut c_void {
-    let spare = OwnHeap::get().and_then(|heap| heap.spares.take(size));
+    let spare = with_own(|heap| heap.spares.take(size));
     spare.map_or_else(|| obtain_new(size), NonNull::as_ptr)
 }
 
 #[inline(never)]
 fn obtain_new(size: usize) -> *mut c_void {
     options::pass_on();
-    OwnHeap::get().inspect(|heap| heap.spares.make_room());
+    with_own(|heap| {
+        heap.spares.make_room();
+        Some(())
+    });
     // SAFETY: any size may be asked for.
     unsafe { je::malloc(size) }
 }
@@ -58,7 +61,7 @@ fn obtain_new(size: usize) -> *mut c_void {
 unsafe fn release(start: *mut c_void, size: usize, flags: c_int) {
     // SAFETY: as the caller promises.
     unsafe {
-        if flags != 0 || !OwnHeap::get().is_some_and(|heap| heap.spares.keep(start, size)) {
+        if flags != 0 || with_own(|heap| heap.spares.keep(start, size).then_some(())).is_none() {
             je::sdallocx(start, size, flags);
         }
     }
@@ -100,7 +103,7 @@ unsafe fn header_of(block: *mut c_void) -> Header {
 #[inline(always)]
 fn refund(header: Header) {
     // A thread's last frees come after its destructors, too late to give its `ThreadStats` back.
-    ledger::record(OwnHeap::get().map(|heap| heap.stats), header.owner, -(header.total as isize), -1);
+    ledger::record(with_own(|heap| Some(heap.stats)), header.owner, -(header.total as isize), -1);
 }
 
 /// For arguments that no amount of memory could satisfy.
@@ -115,12 +118,17 @@ pub fn refuse() -> *mut c_void {
 #[inline(always)]
 pub fn malloc_at_once(size: usize) -> Option<NonNull<c_void>> {
     let total = (size <= spares::SMALL - HEADER).then(|| size + HEADER)?;
-    let (ThreadHeap { stats, spares }, owner) = (OwnHeap::get()?, CurrentHandle::get());
-    let amount = stats.ready_for(owner)?;
-    let start = spares.take(total)?;
-    stats.count(amount, total as isize, 1);
-    // SAFETY: a spare is such an allocation, and an address within it is not null.
-    Some(unsafe { NonNull::new_unchecked(label(start.as_ptr(), total, HEADER, owner)) })
+    with_own(
+        #[inline(always)]
+        |ThreadHeap { stats, spares }| {
+            let owner = CurrentHandle::get();
+            let amount = stats.ready_for(owner)?;
+            let start = spares.take(total)?;
+            stats.count(amount, total as isize, 1);
+            // SAFETY: a spare is such an allocation, and an address within it is not null.
+            Some(unsafe { NonNull::new_unchecked(label(start.as_ptr(), total, HEADER, owner)) })
+        },
+    )
 }
 
 #[inline(always)]
@@ -186,11 +194,18 @@ pub unsafe fn free(block: *mut c_void) {
 unsafe fn free_at_once(block: *mut c_void) -> Option<()> {
     // SAFETY: the block is live.
     let Header { total, owner, offset } = unsafe { header_of(block) };
-    let ThreadHeap { stats, spares } =
-        OwnHeap::get().filter(|_| offset as usize == HEADER && total <= spares::SMALL)?;
-    let amount = stats.ready_for(owner)?;
-    // SAFETY: with that offset, the allocation starts at the header and was made with no flags.
-    unsafe { spares.keep(block.byte_sub(HEADER), total) }.then(|| stats.count(amount, -(total as isize), -1))
+    if offset as usize != HEADER || total > spares::SMALL {
+        return None;
+    }
+    with_own(
+        #[inline(always)]
+        |ThreadHeap { stats, spares }| {
+            let amount = stats.ready_for(owner)?;
+            // SAFETY: with that offset, the allocation starts at the header and was made with no flags.
+            unsafe { spares.keep(block.byte_sub(HEADER), total) }
+                .then(|| stats.count(amount, -(total as isize), -1))
+        },
+    )
 }
 
 /// Size 0 gives a live, empty block, as on skynet's own core.

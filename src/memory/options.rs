@@ -30,15 +30,18 @@ pub(super) fn pass_on() {
 pub(super) fn must_see_every_call() -> bool {
     // SAFETY: any bytes are a `u8`, and nothing is set.
     let is = |name, value: bool| unsafe { control::<u8>(name, None) } == Ok(value.into());
-    let junk = figure(c"opt.junk").unwrap_or(0) as *const c_char;
+    // SAFETY: any bytes are a `usize`, and nothing is set.
+    let junk = unsafe { control::<usize>(c"opt.junk", None) }.unwrap_or(0) as *const c_char;
     // SAFETY: this option is a static string.
     let junks = !junk.is_null() && unsafe { CStr::from_ptr(junk) } != c"false";
     is(c"opt.prof", true) || is(c"opt.zero", true) || is(c"opt.tcache", false) || junks
 }
 
-/// A figure, as of the last [`refresh_figures`].
+/// One of the `stats.` figures, as of the last [`refresh_figures`].
 pub fn figure(name: &CStr) -> Option<usize> {
-    // SAFETY: any bytes are a `usize`, nothing is set, and jemalloc refuses to read a command.
+    // Reading some other names writes through the old value, as a pointer.
+    assert!(name.to_bytes().starts_with(b"stats."));
+    // SAFETY: any bytes are a `usize`, nothing is set, and these names only give numbers.
     unsafe { control(name, None) }.ok()
 }
 

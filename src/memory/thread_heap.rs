@@ -18,7 +18,14 @@ pub(super) struct ThreadHeap {
 }
 
 thread_word! {
-    pub(super) OwnHeap: Option<&'static ThreadHeap>
+    /// Not truly static: it lasts until `destroy`.
+    OwnHeap: Option<&'static ThreadHeap>
+}
+
+/// `None` also if this thread has no heap yet, or no longer.
+#[inline(always)]
+pub(super) fn with_own<R>(visit: impl FnOnce(&ThreadHeap) -> Option<R>) -> Option<R> {
+    visit(OwnHeap::get()?)
 }
 
 #[inline(always)]

@@ -29,5 +29,6 @@ pub mod unsent;
 mod upkeep;
 mod write_queue;
 
+pub use raw::BoundFd;
 pub use socket::{Info, InfoType};
 pub use write_queue::{Outgoing, Priority};

@@ -11,14 +11,26 @@ const SIOCOUTQ: libc::Ioctl = libc::TIOCOUTQ;
 
 pub enum Descriptor {
     Owned(OwnedFd),
-    /// A service's own, which it keeps open for as long as it is bound.
-    Bound(RawFd),
+    Bound(BoundFd),
+}
+
+/// A service's own descriptor.
+pub struct BoundFd(RawFd);
+
+impl BoundFd {
+    /// `None` for a negative number.
+    ///
+    /// # Safety
+    /// The caller keeps it open while it is bound, and gives it up if the socket reads its end.
+    pub unsafe fn new(fd: RawFd) -> Option<Self> {
+        (fd >= 0).then_some(Self(fd))
+    }
 }
 
 impl Descriptor {
     /// Skynet closes a bound descriptor once it has read its end.
     pub fn adopt(&mut self) {
-        if let Self::Bound(fd) = *self {
+        if let Self::Bound(BoundFd(fd)) = *self {
             // SAFETY: by that rule the service has given the descriptor up.
             *self = Self::Owned(unsafe { OwnedFd::from_raw_fd(fd) });
         }
@@ -29,8 +41,8 @@ impl AsFd for Descriptor {
     fn as_fd(&self) -> BorrowedFd<'_> {
         match self {
             Self::Owned(fd) => fd.as_fd(),
-            // SAFETY: `bind` refuses negative numbers, and the service keeps this one open.
-            Self::Bound(fd) => unsafe { BorrowedFd::borrow_raw(*fd) },
+            // SAFETY: it is not negative, and the service keeps it open.
+            Self::Bound(BoundFd(fd)) => unsafe { BorrowedFd::borrow_raw(*fd) },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What services and the node can ask of sockets. `caller` and `owner` are service handles.
 
-use super::raw::Descriptor;
+use super::raw::{BoundFd, Descriptor};
 use super::socket::{Info, Role, Socket, half_closes};
 use super::write_queue::{Outgoing, Priority};
 use super::{address, backlog, linger, listener, poller, resolver, sweeper, table, throttle};
@@ -15,7 +15,6 @@ use socket2::{Domain, Type};
 use std::ffi::CStr;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::os::fd::RawFd;
 use std::time::Duration;
 
 /// The longest name that DNS allows.
@@ -125,9 +124,8 @@ pub fn connect(owner: u32, host: &CStr, port: u16) -> Option<i32> {
     Some(id)
 }
 
-pub fn bind(owner: u32, fd: RawFd) -> Option<i32> {
-    let fd = (fd >= 0).then_some(Descriptor::Bound(fd));
-    table::insert(Socket::new(owner, Role::Bound, fd), |socket| {
+pub fn bind(owner: u32, fd: Option<BoundFd>) -> Option<i32> {
+    table::insert(Socket::new(owner, Role::Bound, fd.map(Descriptor::Bound)), |socket| {
         if socket.fd.is_some()
             && socket.try_watch().is_ok()
             && rustix::io::ioctl_fionbio(socket.fd(), true).is_ok()

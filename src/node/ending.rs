@@ -17,7 +17,8 @@ const FAILURE: i32 = 1;
 /// Nothing is left for [`on_exit`] to flush.
 static FLUSHED: AtomicBool = AtomicBool::new(false);
 
-/// The part of SIGTERM and SIGINT that runs in the handler. True for the first of them.
+/// The part of SIGTERM and SIGINT that runs in the handler, so it must not lock or allocate. True for
+/// the first of them.
 pub fn note_signal(signal: i32) -> bool {
     static SIGNALLED: AtomicBool = AtomicBool::new(false);
     static FIRST_SIGINT: AtomicU64 = AtomicU64::new(u64::MAX);

@@ -43,19 +43,13 @@ pub fn parsers(input: &[u8]) {
     bootstrap_line(text);
 }
 
+#[allow(unsafe_code)]
 fn run_command(name: &str, parameter: &[u8]) {
     extern "C" fn init(_: *mut c_void, _: *mut Context, _: *const c_char) -> c_int {
         0
     }
-    let (unnamed, unloaded) = (std::ptr::null(), std::ptr::null_mut());
-    let inert = Module {
-        name: unnamed,
-        module: unloaded,
-        create: None,
-        init: Some(init),
-        release: None,
-        signal: None,
-    };
+    // SAFETY: its one function does nothing.
+    let inert = unsafe { Module::new(None, Some(init), None, None) };
     module::insert(b"m", inert);
     let launched = lifecycle::launch(b"m", None).expect("a launch");
     let service = registry::grab(launched.handle).expect("the service");

@@ -1,22 +1,23 @@
 //! Signal handlers. Those that ask for something become bytes on a pipe, for the supervisor.
 
+use super::ending;
 use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGPIPE, SIGTERM, c_int, c_void, sighandler_t, siginfo_t};
 use rustix::pipe::{PipeFlags, pipe_with};
 use std::io;
 use std::os::fd::{IntoRawFd, OwnedFd};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
 
-type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 static NODE_PID: AtomicU32 = AtomicU32::new(0);
-/// Runs in the handler of SIGTERM and SIGINT, and says whether to pass the signal on.
-static ON_STOP: OnceLock<fn(c_int) -> bool> = OnceLock::new();
 
 /// Sets a signal's handler if one is given, and returns the one that it had.
-fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
-    // SAFETY: all zeros is a valid `sigaction`, and a handler is either special or a `Handler`.
+///
+/// # Safety
+/// A handler is `SIG_DFL`, `SIG_IGN` or one that [`handle`] accepts.
+unsafe fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
+    // SAFETY: all zeros is a valid `sigaction`, and the caller vouches for the handler.
     unsafe {
         let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
         new.sa_sigaction = handler.unwrap_or(SIG_DFL);
@@ -27,21 +28,34 @@ fn swap_handler(signal: c_int, handler: Option<sighandler_t>) -> sighandler_t {
     }
 }
 
-pub fn handle(signal: c_int, handler: Handler) {
-    swap_handler(signal, Some(handler as sighandler_t));
+fn handler_of(signal: c_int) -> sighandler_t {
+    // SAFETY: nothing is set.
+    unsafe { swap_handler(signal, None) }
+}
+
+/// # Safety
+/// `handler` takes the kernel's arguments, and may interrupt any code on any thread.
+pub unsafe fn handle(signal: c_int, handler: Handler) {
+    // SAFETY: as the caller promises.
+    unsafe { swap_handler(signal, Some(handler as sighandler_t)) };
 }
 
 /// Leaves a signal alone if the program handles or ignores it.
-pub fn handle_unless_taken(signal: c_int, handler: Handler) {
-    if swap_handler(signal, None) == SIG_DFL {
-        handle(signal, handler);
+///
+/// # Safety
+/// As [`handle`].
+pub unsafe fn handle_unless_taken(signal: c_int, handler: Handler) {
+    if handler_of(signal) == SIG_DFL {
+        // SAFETY: as the caller promises.
+        unsafe { handle(signal, handler) };
     }
 }
 
 /// Does nothing unless the signal has this handler.
 pub fn restore_default(signal: c_int, handler: Handler) {
-    if swap_handler(signal, None) == handler as sighandler_t {
-        swap_handler(signal, Some(SIG_DFL));
+    if handler_of(signal) == handler as sighandler_t {
+        // SAFETY: the default runs none of our code.
+        unsafe { swap_handler(signal, Some(SIG_DFL)) };
     }
 }
 
@@ -65,10 +79,10 @@ extern "C" fn note(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
     if !is_node_process() {
         end_process(-signal);
     }
-    // SAFETY: the call is safe in a signal handler, and `errno` is put back.
+    // SAFETY: both calls are safe in a signal handler, and `errno` is put back.
     unsafe {
         let errno = *libc::__errno_location();
-        if signal == SIGHUP || ON_STOP.get().is_some_and(|on_stop| on_stop(signal)) {
+        if signal == SIGHUP || ending::note_signal(signal) {
             libc::write(PIPE.load(Relaxed), [signal as u8].as_ptr().cast(), 1);
         }
         *libc::__errno_location() = errno;
@@ -76,15 +90,17 @@ extern "C" fn note(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
 }
 
 /// Returns the pipe.
-pub fn catch(on_stop: fn(c_int) -> bool) -> io::Result<OwnedFd> {
-    ON_STOP.get_or_init(|| on_stop);
+pub fn catch() -> io::Result<OwnedFd> {
     let (reader, writer) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
     PIPE.store(writer.into_raw_fd(), Relaxed);
     NODE_PID.store(std::process::id(), Relaxed);
-    swap_handler(SIGPIPE, Some(SIG_IGN));
-    handle(SIGHUP, note);
-    handle_unless_taken(SIGTERM, note);
-    handle_unless_taken(SIGINT, note);
+    // SAFETY: `note` takes no lock and allocates nothing.
+    unsafe {
+        swap_handler(SIGPIPE, Some(SIG_IGN));
+        handle(SIGHUP, note);
+        handle_unless_taken(SIGTERM, note);
+        handle_unless_taken(SIGINT, note);
+    }
     Ok(reader)
 }
 

@@ -72,7 +72,7 @@ fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
     SCHEDULER.set_processors(extras.processors.unwrap_or_else(processors::count));
     lifecycle::KEEP_LOGGER.store(true, Relaxed);
     deadline::start_watchdog(extras.stop_timeout).map_err(failed)?;
-    let signal_pipe = signals::catch(ending::note_signal).map_err(failed)?;
+    let signal_pipe = signals::catch().map_err(failed)?;
     crash::install(basics.log_file().and_then(absolute));
     spawn("skynet-monitor", move || supervisor::supervise(signal_pipe, dispatch::workers(), &extras))
         .map_err(failed)?;

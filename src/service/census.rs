@@ -3,6 +3,7 @@
 
 use super::context::Details;
 use super::kind::Kind;
+use super::module::Module;
 use super::{Context, registry};
 use crate::base::clock::{self, MICROSECOND};
 use crate::base::text::join;
@@ -70,7 +71,11 @@ pub fn take() -> Vec<Sample> {
 impl Details {
     fn kind(&mut self) -> Option<&'static Kind> {
         let module = self.module?;
-        Some(self.kind.get_or_insert_with(|| Kind::of(module.name(), &self.argument)))
+        Some(
+            self.kind.get_or_insert_with(|| {
+                Kind::of(module.name().unwrap_or_default().to_bytes(), &self.argument)
+            }),
+        )
     }
 }
 
@@ -84,7 +89,7 @@ impl Context {
     /// In parts. Allocates nothing, for a crash report.
     pub fn with_launch_line<R>(&self, read: impl FnOnce([&[u8]; 3]) -> R) -> R {
         let details = self.details.lock();
-        let module = details.module.map_or(&[][..], |module| module.name());
+        let module = details.module.and_then(Module::name).unwrap_or_default().to_bytes();
         read([module, if details.argument.is_empty() { b"" } else { b" " }, &details.argument])
     }
 

@@ -80,7 +80,7 @@ impl Context {
     /// Prepares a reused context for a new life.
     pub(super) fn reset(&self, handle: u32, details: Details) {
         self.handle.store(handle, Relaxed);
-        self.callback.set(None, std::ptr::null_mut());
+        self.callback.clear();
         self.last_session.store(0, Relaxed);
         self.cpu.store(0, Relaxed);
         self.dispatched.store(0, Relaxed);

@@ -8,16 +8,9 @@ use crate::base::{clock, os};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Write};
-use std::ptr;
 
-pub const MODULE: Module = Module {
-    name: ptr::null(),
-    module: ptr::null_mut(),
-    create: Some(create),
-    init: Some(init),
-    release: Some(release),
-    signal: None,
-};
+// SAFETY: each of these asks only for what the core promises a module.
+pub const MODULE: Module = unsafe { Module::new(Some(create), Some(init), Some(release), None) };
 
 #[derive(Default)]
 struct Logger {
@@ -66,6 +59,7 @@ extern "C" fn create() -> *mut c_void {
 
 unsafe extern "C" fn init(logger: *mut c_void, context: *mut Context, path: *const c_char) -> c_int {
     // SAFETY: the core passes what `create` made, the service's context, and null or a C string.
+    // The logger lasts until `release`, and no message is dispatched during `init`.
     unsafe {
         if !path.is_null() {
             let path = CStr::from_ptr(path).to_bytes();

@@ -1,7 +1,7 @@
 //! C modules: loading them, and every call into their code.
 //!
-//! The calls are safe to make in the sense that skynet's contract makes them: a module is trusted
-//! code, and the rest of this folder calls it only in the order that the contract promises.
+//! A module is trusted code: whoever makes a [`Module`] or sets a [`Callback`] vouches for it. The rest
+//! of skynet's contract, that callbacks come one at a time and before `_release`, is the mailbox's.
 
 use super::{Context, Message, logger};
 use crate::base::atomic_ref::AtomicRef;
@@ -15,8 +15,8 @@ use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{self, null_mut};
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 /// Returns 0 to let the core free `msg`, or anything else to keep it and free it later.
 pub type CallbackFn = Option<
@@ -40,12 +40,12 @@ pub type SignalFn = Option<unsafe extern "C" fn(inst: *mut c_void, signal: c_int
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Module {
-    pub name: *const c_char,
-    pub module: *mut c_void,
-    pub create: CreateFn,
-    pub init: InitFn,
-    pub release: ReleaseFn,
-    pub signal: SignalFn,
+    name: *const c_char,
+    module: *mut c_void,
+    create: CreateFn,
+    init: InitFn,
+    release: ReleaseFn,
+    signal: SignalFn,
 }
 
 // SAFETY: a module is never changed or unloaded, and neither is its name.
@@ -55,6 +55,7 @@ unsafe impl Sync for Module {}
 pub struct Instance {
     module: &'static Module,
     data: *mut c_void,
+    has_started: AtomicBool,
 }
 
 // SAFETY: skynet's services expect to be called from any thread.
@@ -85,7 +86,8 @@ pub fn insert(name: &[u8], module: Module) -> (&'static Module, bool) {
 pub fn query(name: &[u8]) -> Option<&'static Module> {
     /// Nearly every launch of a node is of one module, and this finds it without a shared write.
     static LAST: AtomicRef<Module> = AtomicRef::empty();
-    if let Some(module) = LAST.load().filter(|module| module.name() == name) {
+    if let Some(module) = LAST.load().filter(|module| module.name().is_some_and(|own| own.to_bytes() == name))
+    {
         return Some(module);
     }
     if let Some(&module) = MODULES.read().get(name) {
@@ -148,35 +150,56 @@ fn entry_points(library: Library, name: &[u8]) -> Result<Module, Vec<u8>> {
 }
 
 impl Module {
-    pub fn name(&'static self) -> &'static [u8] {
-        // SAFETY: a module that lasts is one that `insert` filed, with a C string that lasts too.
-        unsafe { CStr::from_ptr(self.name) }.to_bytes()
+    /// A module that is compiled in. [`insert`] names it.
+    ///
+    /// # Safety
+    /// The functions are sound when they are called as skynet calls a module's.
+    pub const unsafe fn new(create: CreateFn, init: InitFn, release: ReleaseFn, signal: SignalFn) -> Self {
+        Self { name: ptr::null(), module: null_mut(), create, init, release, signal }
+    }
+
+    pub fn name(&self) -> Option<&CStr> {
+        // SAFETY: `insert` leaks the name that it gives, and a C caller's lasts as long as its struct.
+        (!self.name.is_null()).then(|| unsafe { CStr::from_ptr(self.name) })
+    }
+
+    pub fn has_init(&self) -> bool {
+        self.init.is_some()
     }
 
     pub fn create(&'static self) -> Option<Instance> {
         // SAFETY: see the top of the file.
         let created = self.create.map(|create| unsafe { create() });
         let data = created.unwrap_or(ptr::without_provenance_mut(usize::MAX));
-        (!data.is_null()).then(|| Instance { module: self, data })
+        (!data.is_null()).then(|| Instance { module: self, data, has_started: false.into() })
     }
 }
 
 impl Instance {
     /// # Safety
-    /// `data` is from `module`'s `_create`, and is not released while the result is in use.
+    /// `data` is from `module`'s `_create`, and is not released while the result is in use. If it has had
+    /// its `_init`, [`Self::init`] is not called.
     pub unsafe fn from_raw(module: &'static Module, data: *mut c_void) -> ManuallyDrop<Self> {
-        ManuallyDrop::new(Self { module, data })
+        ManuallyDrop::new(Self { module, data, has_started: false.into() })
     }
 
     pub fn into_raw(self) -> *mut c_void {
         ManuallyDrop::new(self).data
     }
 
-    /// 0 means success.
-    pub fn init(&self, context: *const Context, argument: Option<&CStr>) -> c_int {
+    /// 0 means success. It panics the second time.
+    pub fn init(&self, context: &'static Context, argument: Option<&CStr>) -> c_int {
+        assert!(!self.has_started.swap(true, Relaxed), "an instance has one `_init`");
+        // SAFETY: this is the first call, and a context lasts.
+        unsafe { self.init_unchecked(ptr::from_ref(context).cast_mut(), argument) }
+    }
+
+    /// # Safety
+    /// The module's `_init` accepts this context, and this call.
+    pub unsafe fn init_unchecked(&self, context: *mut Context, argument: Option<&CStr>) -> c_int {
         let argument = argument.map_or(ptr::null(), CStr::as_ptr);
-        // SAFETY: see the top of the file.
-        self.module.init.map_or(1, |init| unsafe { init(self.data, context.cast_mut(), argument) })
+        // SAFETY: as the caller promises.
+        self.module.init.map_or(1, |init| unsafe { init(self.data, context, argument) })
     }
 
     pub fn signal(&self, signal: c_int) {
@@ -200,9 +223,16 @@ pub struct Callback {
 }
 
 impl Callback {
-    pub fn set(&self, function: CallbackFn, argument: *mut c_void) {
+    /// # Safety
+    /// `function` accepts `argument` with any of the service's messages, until it is replaced or the
+    /// service is released. No other thread is dispatching to the service.
+    pub unsafe fn set(&self, function: CallbackFn, argument: *mut c_void) {
         self.argument.store(argument, Relaxed);
         self.function.store(function.map_or(null_mut(), |function| function as *mut ()), Relaxed);
+    }
+
+    pub(super) fn clear(&self) {
+        self.function.store(null_mut(), Relaxed);
     }
 
     #[inline(always)]
@@ -210,9 +240,9 @@ impl Callback {
         !self.function.load(Relaxed).is_null()
     }
 
-    /// The payload is freed afterwards, unless the service keeps it.
+    /// The payload is freed afterwards, unless the service keeps it. Call only in the service's turn.
     #[inline(always)]
-    pub fn call(&self, context: &Context, message: Message) {
+    pub(super) fn call(&self, context: &Context, message: Message) {
         let Message { source, session, ptype, .. } = message;
         let payload = message.into_payload();
         // SAFETY: only `set` stores the pointer, from this type; for the call, see the top.

@@ -102,7 +102,10 @@ pub fn deliver_from(
     };
     let (text, data) = match body {
         Body::Text(text) => (&text[..text.len().min(LONGEST_TEXT)], Block::NULL),
-        Body::Data(data) => (&[][..], data),
+        Body::Data(data) => {
+            assert!(usize::try_from(ud).is_ok_and(|len| len <= data.len()), "readers trust `ud` as a length");
+            (&[][..], data)
+        }
     };
     let head: [u8; HEAD] = laid_out([
         (offset_of!(SocketMessage, r#type), &event_type.to_ne_bytes()),

@@ -43,7 +43,7 @@ static LOG_FILE: OnceLock<CString> = OnceLock::new();
 static REPORTER: AtomicI32 = AtomicI32::new(0);
 
 unsafe extern "C" {
-    fn skynet_crash_attempt(step: extern "C" fn(*mut c_void), argument: *mut c_void);
+    fn skynet_crash_attempt(step: unsafe extern "C" fn(*mut c_void), argument: *mut c_void);
     fn skynet_crash_abandon();
 }
 
@@ -54,27 +54,32 @@ pub fn install(log_file: Option<CString>) {
     // SAFETY: the call fills at most one entry. The first one loads the unwinder, which allocates.
     unsafe { libc::backtrace([null_mut()].as_mut_ptr(), 1) };
     for (signal, _) in FATAL {
-        signals::handle_unless_taken(signal, on_fatal_signal);
+        // SAFETY: the protocol at the top of the file copes with whatever it interrupts.
+        unsafe { signals::handle_unless_taken(signal, on_fatal_signal) };
     }
 }
 
 /// Runs `work` with a second stack, on which an overflow of the first can be reported.
 pub fn with_alternate_stack<R>(work: impl FnOnce() -> R) -> R {
+    struct Restore(libc::stack_t);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            // SAFETY: this is what the thread had before.
+            unsafe { libc::sigaltstack(&self.0, null_mut()) };
+        }
+    }
     let mut stack = Vec::<u8>::with_capacity(ALTERNATE_STACK);
     let ours = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: ALTERNATE_STACK };
-    let mut previous = libc::stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
+    let mut previous = Restore(libc::stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 });
     // SAFETY: the memory outlives its use, since the previous stack is put back before it is freed.
-    unsafe { libc::sigaltstack(&ours, &mut previous) };
-    let result = work();
-    // SAFETY: this is what the thread had before.
-    unsafe { libc::sigaltstack(&previous, null_mut()) };
-    result
+    unsafe { libc::sigaltstack(&ours, &mut previous.0) };
+    work()
 }
 
 /// Runs one step, unless it faults or hangs, and sends what it wrote.
 fn attempt(output: &mut Output, step: impl FnOnce(&mut Output)) {
     fn run(mut step: &mut dyn FnMut()) {
-        extern "C" fn call(step: *mut c_void) {
+        unsafe extern "C" fn call(step: *mut c_void) {
             // SAFETY: this is the address of `step` below.
             unsafe { (*step.cast::<&mut dyn FnMut()>())() }
         }
@@ -96,7 +101,7 @@ fn own_id() -> c_int {
 }
 
 /// The kernel gives an alarm to any thread.
-extern "C" fn on_alarm(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
+unsafe extern "C" fn on_alarm(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
     // SAFETY: only the reporter leaves its step, and the other call only sends a signal.
     unsafe {
         match REPORTER.load(SeqCst) {
@@ -106,7 +111,7 @@ extern "C" fn on_alarm(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
     }
 }
 
-extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+unsafe extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both, and the code says which of the details are there.
     let (cause, instruction) = unsafe {
         let (info, registers) = (&*info, &(*context.cast::<libc::ucontext_t>()).uc_mcontext);
@@ -123,11 +128,13 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut siginfo_t, context: *mut
     if signals::is_node_process() {
         become_reporter();
         deadline::set(REPORT_TIME, -signal);
-        signals::handle(SIGALRM, on_alarm);
+        // SAFETY: it only passes the alarm to the reporter, or ends the reporter's step.
+        unsafe { signals::handle(SIGALRM, on_alarm) };
         let name = FATAL.iter().find(|fatal| fatal.0 == signal).map_or("", |fatal| fatal.1);
         let log_file = LOG_FILE.get().and_then(|path| files::open(path, OFlags::WRONLY | OFlags::APPEND));
         let crash = Crash { signal: name, cause, instruction, context: context.cast() };
-        report::write(&mut Output::new(log_file.as_ref().map(AsFd::as_fd)), &crash);
+        // SAFETY: this thread is the reporter, and the context is the kernel's.
+        unsafe { report::write(&mut Output::new(log_file.as_ref().map(AsFd::as_fd)), &crash) };
         // PID 1 survives a signal that is no fault.
         deadline::set(0, -signal);
     }

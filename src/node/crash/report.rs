@@ -25,7 +25,9 @@ pub enum Cause {
     Sent { pid: libc::pid_t },
 }
 
-pub fn write(output: &mut Output, crash: &Crash) {
+/// # Safety
+/// This thread is the reporter, inside the handler that got `crash.context`.
+pub unsafe fn write(output: &mut Output, crash: &Crash) {
     attempt(output, |output| {
         output.text(format_args!("crash: {}, ", crash.signal));
         match (crash.cause, exhaustion::failed_size()) {
@@ -38,7 +40,8 @@ pub fn write(output: &mut Output, crash: &Crash) {
     let mut logger = None;
     attempt(output, |_| logger = log::logger().and_then(loan::freeze));
     attempt(output, |output| write_activity(output, crash));
-    write_backtrace(output, crash);
+    // SAFETY: as the caller promises.
+    unsafe { write_backtrace(output, crash) };
     if let Some(logger) = logger {
         attempt(output, |output| write_queued_lines(output, logger));
     }
@@ -69,7 +72,9 @@ fn write_activity(output: &mut Output, crash: &Crash) {
     }
 }
 
-fn write_backtrace(output: &mut Output, crash: &Crash) {
+/// # Safety
+/// As [`write`].
+unsafe fn write_backtrace(output: &mut Output, crash: &Crash) {
     let (mut frames, mut innermost) = ([0usize; FRAMES], crash.instruction);
     // SAFETY: the context lasts while the handler runs, and only this thread uses it. `backtrace` fills
     // at most the array. On a corrupt stack either call faults, which ends the step.
@@ -86,7 +91,8 @@ fn write_backtrace(output: &mut Output, crash: &Crash) {
     }
     // The first frames are this handler's.
     let callers = frames.into_iter().skip_while(|&frame| frame != innermost).skip(1);
-    attempt(output, |output| {
+    // SAFETY: this is a step.
+    attempt(output, |output| unsafe {
         output.bytes(b"crash: backtrace:\n");
         symbols::write_frame(output, crash.instruction, crash.instruction);
         if innermost != crash.instruction {

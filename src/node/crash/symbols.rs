@@ -34,7 +34,10 @@ struct Loaded {
 
 /// Writes `file(function+offset)[address]`, with the address that `addr2line` takes. A return
 /// address may be the first of the next function, so `inside` is one before it.
-pub fn write_frame(output: &mut Output, address: usize, inside: usize) {
+///
+/// # Safety
+/// Call it in a step of the report: it faults if another thread unloads the file meanwhile.
+pub unsafe fn write_frame(output: &mut Output, address: usize, inside: usize) {
     let Some(loaded) = loaded_at(inside) else {
         return output.text(format_args!("[{address:#x}]\n"));
     };
