@@ -1,6 +1,6 @@
 //! Global names, on a single node. A message to a name waits until the name is registered.
 
-use crate::ffi::{Address, Body, Context, PTYPE_ERROR, PTYPE_RESPONSE, Sent, Span};
+use crate::ffi::{Address, Body, Context, PTYPE_ERROR, PTYPE_RESPONSE, Sent};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
@@ -47,7 +47,7 @@ pub fn refuse_remote(harbor: Context, handle: u32, letter: &Letter) {
 }
 
 fn deliver(handle: u32, mut letter: Letter) {
-    let body = Body::Given(Span::leak(std::mem::take(&mut letter.bytes)));
+    let body = Body::Given(std::mem::take(&mut letter.bytes).into());
     if Context::NOBODY.send(letter.source, Address::Handle(handle), letter.kind, letter.session, body)
         != Sent::Yes
     {

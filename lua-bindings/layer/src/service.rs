@@ -1,7 +1,9 @@
 //! One Lua service's state.
 
 use crate::ffi::interrupt::Interrupt;
-use crate::ffi::{Address, Body, Context, Lua, Memory, Message, PTYPE_ERROR, PTYPE_RESPONSE, REGISTRY, Sent};
+use crate::ffi::{
+    Address, Body, Context, CurrentMessage, Lua, Memory, PTYPE_ERROR, PTYPE_RESPONSE, REGISTRY, Sent,
+};
 use crate::load::{cache, tree};
 use crate::run::{Request, State, TaskId, Tasks, Wake};
 use crate::socket::Inbox;
@@ -24,8 +26,7 @@ impl<T> Guarded<T> {
 pub struct Service {
     pub context: Context,
     pub main: Cell<Option<Lua>>,
-    /// The one that is being dispatched.
-    pub message: Cell<Message>,
+    pub message: CurrentMessage,
     /// The identity of the string "lua" while Lua code cannot have changed that protocol, else 0.
     pub stock_protocol_name: Cell<usize>,
     pub interrupt: Interrupt,
@@ -55,7 +56,7 @@ impl Service {
         Self {
             context,
             main: Cell::new(None),
-            message: Cell::new(Message::NONE),
+            message: CurrentMessage::new(),
             stock_protocol_name: Cell::new(0),
             interrupt: Interrupt::default(),
             current: Cell::new(None),

@@ -23,7 +23,7 @@ const PROTOCOL: i32 = 2;
 const VALUES: i32 = 3;
 
 #[inline(always)]
-pub fn check_address<'a>(lua: Lua, index: i32) -> Address<'a> {
+pub fn check_address(lua: &Lua, index: i32) -> Address<'_> {
     match lua.integer(index) as u32 {
         handle @ 1.. => Address::Handle(handle),
         _ if lua.type_of(index) == ffi::STRING => Address::Name(lua.check_text(index)),
@@ -65,7 +65,7 @@ fn push_outcome(lua: Lua, sent: Sent, session: i32) -> i32 {
 }
 
 extern "C" fn send(lua: Lua) -> i32 {
-    let to = check_address(lua, ADDRESS);
+    let to = check_address(&lua, ADDRESS);
     if !is_stock_protocol(lua) {
         return pack_by_class(lua, send_packed);
     }
@@ -78,13 +78,13 @@ extern "C" fn rawsend(lua: Lua) -> i32 {
 }
 
 extern "C" fn send_packed(lua: Lua, _: i32, _: isize) -> i32 {
-    let (to, kind) = (check_address(lua, ADDRESS), type_of_class(lua, PROTOCOL));
+    let (to, kind) = (check_address(&lua, ADDRESS), type_of_class(lua, PROTOCOL));
     push_outcome(lua, lua.service().send(to, kind, 0, lua.check_body(VALUES)), 0)
 }
 
 /// At `session` is a session, or nil for a new one. The message follows it.
 fn send_as(lua: Lua, source: u32, kind: i32, session: i32) -> i32 {
-    let (service, to, body) = (lua.service(), check_address(lua, ADDRESS), lua.check_body(session + 1));
+    let (service, to, body) = (lua.service(), check_address(&lua, ADDRESS), lua.check_body(session + 1));
     let session = if lua.is_absent(session) {
         super::node::new_session(lua)
     } else {
@@ -130,11 +130,11 @@ fn await_reply(lua: Lua, to: Address, sent: Sent, then: Continuation) -> i32 {
 }
 
 #[inline(always)]
-fn check_reply(lua: Lua) -> ffi::Span {
+fn with_reply<R>(lua: Lua, read: impl FnOnce(ffi::Span) -> R) -> R {
     if take_wake(lua) != Wake::Reply {
         lua.fail("call failed");
     }
-    lua.service().message.get().data
+    lua.service().message.with(|reply| read(reply.data))
 }
 
 pub extern "C" fn call(lua: Lua) -> i32 {
@@ -157,7 +157,7 @@ extern "C" fn after_launch(lua: Lua, status: i32, note: isize) -> i32 {
 
 #[inline(always)]
 fn call_then(lua: Lua, then: Continuation) -> i32 {
-    let (task, to) = (blocking_task(lua), check_address(lua, ADDRESS));
+    let (task, to) = (blocking_task(lua), check_address(&lua, ADDRESS));
     if !is_stock_protocol(lua) {
         return pack_by_class(lua, call_by_class);
     }
@@ -170,18 +170,19 @@ extern "C" fn call_by_class(lua: Lua, _: i32, _: isize) -> i32 {
 }
 
 fn call_packed(lua: Lua, then: Continuation) -> i32 {
-    let (task, to, kind) = (blocking_task(lua), check_address(lua, ADDRESS), type_of_class(lua, PROTOCOL));
+    let (task, to, kind) = (blocking_task(lua), check_address(&lua, ADDRESS), type_of_class(lua, PROTOCOL));
     await_reply(lua, to, request(lua, task, to, kind, lua.check_body(VALUES)), then)
 }
 
 extern "C" fn unpack_reply(lua: Lua, _: i32, _: isize) -> i32 {
-    unpack_bytes(lua, check_reply(lua).bytes())
+    with_reply(lua, |reply| unpack_bytes(lua, reply.bytes()))
 }
 
 extern "C" fn unpack_reply_by_class(lua: Lua, _: i32, _: isize) -> i32 {
-    let reply = check_reply(lua);
-    push_codec(lua, PROTOCOL, c"unpack");
-    lua.push_span(reply);
+    with_reply(lua, |reply| {
+        push_codec(lua, PROTOCOL, c"unpack");
+        lua.push_span(reply);
+    });
     lua.tail_call(2)
 }
 
@@ -191,6 +192,6 @@ extern "C" fn rawcall(lua: Lua) -> i32 {
 }
 
 extern "C" fn push_reply(lua: Lua, _: i32, _: isize) -> i32 {
-    lua.push_span(check_reply(lua));
+    with_reply(lua, |reply| lua.push_span(reply));
     2
 }

@@ -80,7 +80,7 @@ extern "C" fn exit(lua: Lua) -> i32 {
 
 extern "C" fn term(lua: Lua) -> i32 {
     let service = lua.service();
-    let gone = Token::of_service(service.context, check_address(lua, 1));
+    let gone = Token::of_service(service.context, check_address(&lua, 1));
     service.take_request();
     service.tasks.with(|tasks| tasks.forget_service(gone));
     0

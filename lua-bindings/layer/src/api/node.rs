@@ -30,7 +30,7 @@ pub fn parse_handle(text: &CStr) -> Option<u32> {
 
 /// Runs a command, and pushes the handle that it answers with, if any.
 pub fn push_handle_from(lua: Lua, command: &CStr, parameter: Option<&CStr>) -> i32 {
-    let handle = lua.service().context.command(command, parameter).and_then(parse_handle);
+    let handle = lua.service().context.command(command, parameter).and_then(|text| parse_handle(&text));
     handle.inspect(|&handle| lua.push_integer(handle)).is_some().into()
 }
 
@@ -41,14 +41,18 @@ fn push_number_from(lua: Lua, command: &CStr, parameter: Option<&CStr>) -> i32 {
         _ if text.is_empty() => lua.push_integer(0),
         (Ok(integer), _) => lua.push_integer(integer),
         (_, Ok(number)) => lua.push_number(number),
-        _ => lua.fail([b"Invalid result ", answer.to_bytes()].concat()),
+        _ => {
+            let message = [b"Invalid result ", answer.to_bytes()].concat();
+            drop(answer);
+            lua.fail(message)
+        }
     }
     1
 }
 
 extern "C" fn command(lua: Lua) -> i32 {
     let answer = lua.service().context.command(lua.check_text(1), lua.optional_text(2));
-    answer.inspect(|answer| lua.push_text(answer)).is_some().into()
+    answer.map(|answer| lua.push_owned(answer)).is_some().into()
 }
 
 extern "C" fn intcommand(lua: Lua) -> i32 {
@@ -119,7 +123,9 @@ extern "C" fn hpc(lua: Lua) -> i32 {
 }
 
 extern "C" fn starttime(lua: Lua) -> i32 {
-    push_number_from(lua, c"STARTTIME", None)
+    let seconds = lua.service().context.integer_command(c"STARTTIME", None);
+    lua.push_integer(seconds.expect("STARTTIME answers with a number"));
+    1
 }
 
 extern "C" fn time(lua: Lua) -> i32 {
@@ -137,7 +143,7 @@ extern "C" fn mqlen(lua: Lua) -> i32 {
 }
 
 extern "C" fn endless(lua: Lua) -> i32 {
-    lua.push_bool(lua.service().context.command(c"STAT", Some(c"endless")) == Some(c"1"));
+    lua.push_bool(lua.service().context.integer_command(c"STAT", Some(c"endless")) == Some(1));
     1
 }
 

@@ -3,7 +3,7 @@
 //! A class is a Lua table that its owner may change at any time, so it is read at each use. The "lua"
 //! protocol skips that for as long as no Lua code can have seen its class.
 
-use crate::ffi::{self, Function, Lua, Message, PTYPE_DEBUG, PTYPE_ERROR, PTYPE_LUA, PTYPE_RESPONSE, Span};
+use crate::ffi::{self, Function, Lua, PTYPE_DEBUG, PTYPE_ERROR, PTYPE_LUA, PTYPE_RESPONSE};
 use crate::load::builtin;
 use crate::service::Slot;
 use crate::{pack, run};
@@ -174,12 +174,7 @@ extern "C" fn serve_debug(lua: Lua) -> i32 {
 
 /// Takes a type, a pointer, a size, a session and a source.
 extern "C" fn dispatch_message(lua: Lua) -> i32 {
-    let data = if lua.is_absent(2) { Span::EMPTY } else { lua.check_span(2) };
-    let (kind, session, source) =
-        (lua.check_integer(1) as i32, lua.check_integer(4) as i32, lua.check_integer(5) as u32);
-    let outer = lua.service().message.get();
-    run::deliver(lua, Message { kind, session, source, data });
-    lua.service().message.set(outer);
+    lua.dispatch_arguments(|message| run::deliver(lua, message));
     0
 }
 

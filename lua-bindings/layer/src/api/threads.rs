@@ -82,7 +82,7 @@ pub enum Delay<'a> {
     Text(&'a CStr),
 }
 
-fn check_delay<'a>(lua: Lua, index: i32) -> Delay<'a> {
+fn check_delay(lua: &Lua, index: i32) -> Delay<'_> {
     if lua.type_of(index) == ffi::STRING && !lua.is_numeric(index) {
         return Delay::Text(lua.check_text(index));
     }
@@ -104,8 +104,7 @@ fn start_timer(lua: Lua, id: TaskId, delay: Delay, wait: Wait) {
     };
     lua.service().tasks.with(|tasks| {
         let session = tasks.new_timer_session(context, || {
-            let answer = context.command(c"TIMEOUT", Some(text)).and_then(|answer| answer.to_str().ok());
-            answer.and_then(|answer| answer.parse().ok()).expect("TIMEOUT answers with a session")
+            context.integer_command(c"TIMEOUT", Some(text)).expect("TIMEOUT answers with a session") as i32
         });
         tasks.wait(id, session, wait);
     });
@@ -119,7 +118,7 @@ pub fn run_later(lua: Lua, delay: Delay, count: i32) -> TaskId {
 }
 
 extern "C" fn timeout(lua: Lua) -> i32 {
-    let delay = check_delay(lua, 1);
+    let delay = check_delay(&lua, 1);
     if lua.is_absent(2) {
         lua.check_type(2, ffi::FUNCTION);
     }
@@ -138,7 +137,7 @@ fn check_free_token(lua: Lua, index: i32) -> Token {
 }
 
 extern "C" fn sleep(lua: Lua) -> i32 {
-    start_timer(lua, blocking_task(lua), check_delay(lua, 1), Wait::Sleep(check_free_token(lua, 2)));
+    start_timer(lua, blocking_task(lua), check_delay(&lua, 1), Wait::Sleep(check_free_token(lua, 2)));
     suspend(lua, after_sleep)
 }
 

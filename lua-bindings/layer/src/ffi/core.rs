@@ -1,6 +1,7 @@
 //! The core's messages, commands and log.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use super::message::Block;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
 pub const PTYPE_TEXT: i32 = 0;
@@ -42,65 +43,11 @@ unsafe extern "C" {
     pub safe fn skynet_now() -> u64;
 }
 
-/// Bytes that someone else owns: a message's while it is dispatched, or Lua's pointer and size.
-#[derive(Clone, Copy)]
-pub struct Span {
-    pub(super) start: *mut u8,
-    pub(super) len: usize,
-}
-
-impl Span {
-    pub const EMPTY: Self = Self { start: null_mut(), len: 0 };
-
-    /// Gives up a block, for the core or Lua code to free.
-    pub fn leak(bytes: Vec<u8>) -> Self {
-        if bytes.capacity() == 0 {
-            return Self::EMPTY;
-        }
-        let (start, len, _) = bytes.into_raw_parts();
-        Self { start, len }
-    }
-
-    pub fn len(self) -> usize {
-        self.len
-    }
-
-    #[inline]
-    pub fn bytes<'a>(self) -> &'a [u8] {
-        // SAFETY: a span that is not null has that many bytes, by the trust at the top of the folder.
-        if self.start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.start, self.len) } }
-    }
-
-    /// Takes over a `malloc` block that its owner has given up.
-    pub fn adopt(self) -> Vec<u8> {
-        if self.start.is_null() || self.len == 0 {
-            // SAFETY: the block is ours; an empty `Vec` would not free it.
-            unsafe { libc::free(self.start.cast()) };
-            return Vec::new();
-        }
-        // SAFETY: the block is ours, and the global allocator is `malloc`, which needs no true capacity.
-        unsafe { Vec::from_raw_parts(self.start, self.len, self.len) }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Message {
-    pub kind: i32,
-    pub session: i32,
-    pub source: u32,
-    pub data: Span,
-}
-
-impl Message {
-    pub const NONE: Self = Self { kind: 0, session: 0, source: 0, data: Span::EMPTY };
-}
-
 /// What to send.
-#[derive(Clone, Copy)]
 pub enum Body<'a> {
     Lent(&'a [u8]),
-    /// A `malloc` block, which the send frees even if it fails.
-    Given(Span),
+    /// The send frees it even if it fails.
+    Given(Block),
 }
 
 impl Body<'_> {
@@ -108,7 +55,7 @@ impl Body<'_> {
 
     pub fn discard(self) {
         if let Self::Given(block) = self {
-            block.adopt();
+            block.into_vec();
         }
     }
 }
@@ -145,12 +92,14 @@ impl Context {
 
     #[inline]
     pub fn send(self, from: u32, to: Address, kind: i32, session: i32, body: Body) -> Sent {
+        // The body alone says who frees the bytes.
+        let kind = kind & !PTYPE_TAG_DONTCOPY;
         let (kind, start, len) = match body {
             Body::Lent([]) => (kind, null(), 0),
             Body::Lent(bytes) => (kind, bytes.as_ptr(), bytes.len()),
             Body::Given(block) => (kind | PTYPE_TAG_DONTCOPY, block.start.cast_const(), block.len),
         };
-        // SAFETY: the core copies lent bytes and the name before it returns.
+        // SAFETY: the core copies lent bytes and the name before it returns, and a block is ours to give.
         let result = unsafe {
             match to {
                 Address::Handle(to) => skynet_send(self, from, to, kind, session, start, len),
@@ -164,8 +113,23 @@ impl Context {
         }
     }
 
-    /// The answer lasts until this service's next command.
-    pub fn command<'a>(self, command: &CStr, parameter: Option<&CStr>) -> Option<&'a CStr> {
+    /// Runs a command, and gives a copy of its answer.
+    pub fn command(self, command: &CStr, parameter: Option<&CStr>) -> Option<CString> {
+        // SAFETY: the answer is copied at once.
+        unsafe { self.borrow_answer(command, parameter) }.map(CString::from)
+    }
+
+    /// The same with no allocation, for a command that answers with an integer.
+    #[inline]
+    pub fn integer_command(self, command: &CStr, parameter: Option<&CStr>) -> Option<i64> {
+        // SAFETY: the answer is parsed at once.
+        unsafe { self.borrow_answer(command, parameter) }?.to_str().ok()?.parse().ok()
+    }
+
+    /// # Safety
+    /// The answer is not used after this service's next command.
+    #[inline]
+    unsafe fn borrow_answer<'a>(self, command: &CStr, parameter: Option<&CStr>) -> Option<&'a CStr> {
         // SAFETY: C strings go in, and a C string or null comes out.
         unsafe {
             optional_text(skynet_command(self, command.as_ptr(), parameter.map_or(null(), CStr::as_ptr)))

@@ -1,6 +1,8 @@
-//! A Lua thread's stack. Bytes that are borrowed from it last while their value stays on it.
+//! A Lua thread's stack. Bytes that are borrowed from it last while their value stays on it. They borrow
+//! the caller's `Lua`, so that they cannot be kept past the function's return or yield.
 
-use super::core::{Body, Span, optional_text};
+use super::core::{Body, optional_text};
+use super::message::{Block, Message, Span};
 use crate::service::Service;
 use mlua_sys::*;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -114,7 +116,7 @@ impl Lua {
     }
 
     #[inline(always)]
-    pub fn service<'a>(self) -> &'a Service {
+    pub fn service(&self) -> &Service {
         // SAFETY: `open_state` wrote it, each new thread copies it, and the service outlives its state.
         unsafe { &**lua_getextraspace(self.raw()).cast::<*const Service>() }
     }
@@ -126,10 +128,10 @@ impl Lua {
 
     /// For a value that is known to be a string.
     #[inline(always)]
-    pub fn string<'a>(self, index: i32) -> &'a [u8] {
+    pub fn string(&self, index: i32) -> &[u8] {
         let mut len = 0;
         // SAFETY: it gives null, or that many bytes.
-        Span { start: unsafe { lua_tolstring(self.raw(), index, &mut len) }.cast_mut().cast(), len }.bytes()
+        unsafe { Span::new(lua_tolstring(self.raw(), index, &mut len).cast(), len) }.bytes()
     }
 
     pub fn is_function(self, index: i32, function: Function) -> bool {
@@ -147,8 +149,14 @@ impl Lua {
 
     /// Pushes a pointer and a size.
     pub fn push_span(self, span: Span) {
-        self.push_pointer(span.start.expose_provenance());
-        self.push_integer(span.len as i64);
+        self.push_pointer(span.start().expose_provenance());
+        self.push_integer(span.len() as i64);
+    }
+
+    /// The same for a block, which Lua code must free or send.
+    pub fn push_block(self, block: Block) {
+        self.push_pointer(block.start.expose_provenance());
+        self.push_integer(block.len as i64);
     }
 
     /// Calls `function` on the top `arguments` values. False with the error on top.
@@ -190,8 +198,8 @@ impl Lua {
             len: usize,
             to: *mut c_void,
         ) -> c_int {
-            // SAFETY: `to` is the vector below.
-            unsafe { &mut *to.cast::<Vec<u8>>() }.extend(Span { start: at.cast_mut().cast(), len }.bytes());
+            // SAFETY: `to` is the vector below, and Lua passes that many bytes.
+            unsafe { (*to.cast::<Vec<u8>>()).extend(Span::new(at.cast(), len).bytes()) };
             0
         }
         let mut code = Vec::new();
@@ -274,40 +282,44 @@ impl Lua {
     }
 
     #[inline(always)]
-    pub fn check_bytes<'a>(self, index: i32) -> &'a [u8] {
+    pub fn check_bytes(&self, index: i32) -> &[u8] {
         let mut len = 0;
         // SAFETY: it raises, or gives that many bytes.
-        Span { start: unsafe { luaL_checklstring(self.raw(), index, &mut len) }.cast_mut().cast(), len }
-            .bytes()
+        unsafe { Span::new(luaL_checklstring(self.raw(), index, &mut len).cast(), len) }.bytes()
     }
 
     /// A string, up to its first zero byte.
-    pub fn check_text<'a>(self, index: i32) -> &'a CStr {
+    pub fn check_text(&self, index: i32) -> &CStr {
         // SAFETY: it raises, or gives a string, which Lua ends with a zero.
         unsafe { CStr::from_ptr(luaL_checkstring(self.raw(), index)) }
     }
 
-    pub fn optional_text<'a>(self, index: i32) -> Option<&'a CStr> {
+    pub fn optional_text(&self, index: i32) -> Option<&CStr> {
         (!self.is_absent(index)).then(|| self.check_text(index))
     }
 
     /// A string, or a pointer with its size after it. Only a light pointer is the caller's to give.
     #[inline]
-    pub fn check_body<'a>(self, index: i32) -> Body<'a> {
+    pub fn check_body(&self, index: i32) -> Body<'_> {
         match self.type_of(index) {
             STRING => Body::Lent(self.string(index)),
-            POINTER => Body::Given(self.check_span(index)),
+            POINTER => {
+                let span = self.check_span(index);
+                // SAFETY: Lua code passes a block here to give it up.
+                Body::Given(unsafe { Block::from_raw(span.start(), span.len()) })
+            }
             _ => self.fail(format!("invalid param {}", self.type_name(index))),
         }
     }
 
     /// The bytes of a string, or of a userdata or a pointer with its size after it.
-    pub fn check_span(self, index: i32) -> Span {
+    pub fn check_span(&self, index: i32) -> Span<'_> {
         let kind = self.type_of(index);
         let most = match kind {
             STRING => {
                 let bytes = self.string(index);
-                return Span { start: bytes.as_ptr().cast_mut(), len: bytes.len() };
+                // SAFETY: they are a slice's.
+                return unsafe { Span::new(bytes.as_ptr(), bytes.len()) };
             }
             POINTER if self.identity(index) == 0 => 0,
             POINTER => isize::MAX as usize,
@@ -320,11 +332,23 @@ impl Lua {
             self.integer_or(index + 1, most as i64)
         };
         match usize::try_from(size) {
-            Ok(len) if len <= most => {
-                Span { start: std::ptr::with_exposed_provenance_mut(self.identity(index)), len }
-            }
+            // SAFETY: a userdata has that many bytes, and Lua code vouches for a pointer's.
+            Ok(len) if len <= most => unsafe {
+                Span::new(std::ptr::with_exposed_provenance(self.identity(index)), len)
+            },
             _ => self.fail(format!("invalid size {size} for this pointer")),
         }
+    }
+
+    /// Makes the arguments the current message while `dispatch`, which must not raise, runs. They are
+    /// a type, a pointer, a size, a session and a source.
+    pub fn dispatch_arguments(self, dispatch: impl FnOnce(Message)) {
+        let data = if self.is_absent(2) { Span::EMPTY } else { self.check_span(2) };
+        let (kind, session, source) =
+            (self.check_integer(1) as i32, self.check_integer(4) as i32, self.check_integer(5) as u32);
+        let message = Message { kind, session, source, data };
+        // SAFETY: the rule at the top of the crate, and Lua code vouches for the message.
+        unsafe { self.service().message.during(message, || dispatch(message)) }
     }
 
     /// The service holds the bytes while Lua copies them, so that a memory error loses nothing.

@@ -1,12 +1,17 @@
 //! All of the crate's `unsafe`: thin wrappers of the core, of Lua and of signals.
 //!
-//! They trust two things that types do not show. Callers keep Lua's stack discipline: valid indices,
-//! a table where one is needed, and room to push. And Lua code that passes a pointer with a size
-//! tells the truth, as skynet's own API trusts it to.
+//! The safe functions are sound for every caller, except for the methods of [`Lua`]. Checking those
+//! would cost something on each call of Lua's API, so they trust what that API does:
+//!
+//! - Callers keep the stack's discipline: a thread that is alive, valid indices, a table where one is
+//!   needed, room to push, and a value left on the stack while its bytes are borrowed.
+//! - Lua code tells the truth about a pointer and its size, a socket event and bytecode, and gives a
+//!   block away only once, as skynet's own API trusts it to.
 
 mod core;
 pub mod interrupt;
 mod lua;
+mod message;
 mod modules;
 mod nursery;
 pub mod socket;
@@ -14,6 +19,7 @@ mod state;
 
 pub use self::core::*;
 pub use lua::*;
+pub use message::*;
 pub use state::*;
 
 /// `malloc`, so that a `Vec<u8>` and a block of the core's can become each other.

@@ -1,6 +1,7 @@
 //! What the core calls: the `snlua` module, and the harbor service that serves global names.
 
-use super::core::{Address, Body, Context, Message, PTYPE_SYSTEM, PTYPE_TEXT, Span, optional_text, setting};
+use super::core::{Address, Body, Context, PTYPE_SYSTEM, PTYPE_TEXT, optional_text, setting};
+use super::message::{Block, Message, Span};
 use super::state::open_state;
 use crate::load::{self, tree};
 use crate::service::Service;
@@ -144,11 +145,14 @@ unsafe extern "C" fn boot(
         service.refuse(run::Request { session, source });
         return 0;
     }
-    // SAFETY: as in `init`.
-    unsafe { skynet_callback(context, data, receive) };
-    service.main.set(open_state(service));
-    service.message.set(Message { data: Span { start, len }, ..Message::NONE });
-    service.interrupt.during_callback(|| load::boot(service));
+    // SAFETY: as in `init`. `release` closes the state, the payload lasts for this call, and `load::boot`
+    // does not raise.
+    unsafe {
+        skynet_callback(context, data, receive);
+        service.main.set(open_state(service));
+        let message = Message { data: Span::new(start, len), ..Message::NONE };
+        service.message.during(message, || service.interrupt.during_callback(|| load::boot(service)));
+    }
     0
 }
 
@@ -164,8 +168,10 @@ unsafe extern "C" fn receive(
     // SAFETY: `boot` passed the service.
     let service = unsafe { &*data.cast::<Service>() };
     let keeps = service.keeps_messages.get();
-    service.interrupt.during_callback(|| {
-        run::receive(service, Message { kind, session, source, data: Span { start, len } })
+    // SAFETY: the message is the core's and lasts for this call, and `run` does not raise.
+    service.interrupt.during_callback(|| unsafe {
+        let message = Message { kind, session, source, data: Span::new(start, len) };
+        service.message.during(message, || run::receive(service, message));
     });
     keeps.into()
 }
@@ -210,8 +216,10 @@ unsafe extern "C" fn route(
 ) -> c_int {
     if kind == PTYPE_SYSTEM && len == size_of::<RemoteMessage>() {
         // SAFETY: this is how the core hands the harbor a message, which is then the harbor's to free.
-        let remote = unsafe { start.cast::<RemoteMessage>().read() };
-        let bytes = Span { start: remote.message, len: remote.size }.adopt();
+        let (bytes, remote) = unsafe {
+            let remote = start.cast::<RemoteMessage>().read();
+            (Block::from_raw(remote.message, remote.size).into_vec(), remote)
+        };
         let letter = names::Letter { kind: remote.kind, session, source, bytes };
         match remote.handle {
             0 => names::route(remote.name, letter),

@@ -1,20 +1,31 @@
 //! The core's sockets.
 
-use super::core::{Body, Context, Span};
+use super::core::{Body, Context};
+use super::{Lua, Span};
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr::null;
 
-pub const DATA: i32 = 1;
+pub(super) const DATA: i32 = 1;
 const BUFFER_GIVEN: c_int = 0;
 const BUFFER_LENT: c_int = 2;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct EventHead {
-    kind: c_int,
-    id: c_int,
-    number: c_int,
-    data: *mut u8,
+pub(super) struct EventHead {
+    pub kind: c_int,
+    pub id: c_int,
+    pub number: c_int,
+    pub data: *mut u8,
+}
+
+impl EventHead {
+    /// The head and the text of a `PTYPE_SOCKET` message.
+    #[inline]
+    pub fn split(payload: &[u8]) -> Option<(Self, &[u8])> {
+        let (head, text) = payload.split_at_checked(size_of::<Self>())?;
+        // SAFETY: the bytes are there, and any bits are a valid head.
+        Some((unsafe { head.as_ptr().cast::<Self>().read_unaligned() }, text))
+    }
 }
 
 #[repr(C)]
@@ -76,27 +87,32 @@ pub struct Event<'a> {
     pub id: i32,
     pub number: i32,
     /// The receiver's to free.
-    pub data: Option<Span>,
+    pub data: Option<Span<'a>>,
     pub text: &'a [u8],
     head: EventHead,
 }
 
-impl<'a> Event<'a> {
-    /// From the payload of a `PTYPE_SOCKET` message.
-    pub fn parse(payload: &'a [u8]) -> Option<Self> {
-        let (head, text) = payload.split_at_checked(size_of::<EventHead>())?;
-        // SAFETY: the bytes are there, and any bits are a valid head.
-        let head = unsafe { head.as_ptr().cast::<EventHead>().read_unaligned() };
-        let data = (!head.data.is_null()).then_some(Span { start: head.data, len: head.number as usize });
-        Some(Self { kind: head.kind, id: head.id, number: head.number, data, text, head })
+impl Lua {
+    /// The payload of a `PTYPE_SOCKET` message, as [`Self::check_span`] takes it.
+    pub fn check_event(&self, index: i32) -> Event<'_> {
+        let Some((head, text)) = EventHead::split(self.check_span(index).bytes()) else {
+            self.fail("not a socket message")
+        };
+        // SAFETY: Lua code vouches that the event is the core's, and that its data is not yet freed.
+        let data = (!head.data.is_null()).then(|| unsafe { Span::new(head.data, head.number as usize) });
+        Event { kind: head.kind, id: head.id, number: head.number, data, text, head }
     }
+}
 
+impl<'a> Event<'a> {
     /// A datagram's packed sender, which lies in its data's block.
     pub fn sender(&self) -> Option<&'a [u8]> {
         let mut len = 0;
-        // SAFETY: the head is the core's, and its data is not yet freed.
-        let start = unsafe { skynet_socket_udp_address(&self.head, &mut len) };
-        (!start.is_null()).then(|| Span { start, len: len as usize }.bytes())
+        // SAFETY: as in `check_event`, which made the head.
+        unsafe {
+            let start = skynet_socket_udp_address(&self.head, &mut len);
+            (!start.is_null()).then(|| Span::new(start, len as usize).bytes())
+        }
     }
 }
 
@@ -161,8 +177,7 @@ pub fn snapshot() -> Vec<u8> {
     // SAFETY: the list is ours until it is released, and the core zeroes each record, padding included.
     unsafe {
         let records = std::iter::successors(list.as_ref(), |info| info.next.as_ref());
-        let spans =
-            records.map(|info| Span { start: (&raw const *info).cast_mut().cast(), len: size_of::<Info>() });
+        let spans = records.map(|info| Span::new((&raw const *info).cast(), size_of::<Info>()));
         let bytes = spans.flat_map(Span::bytes).copied().collect();
         socket_info_release(list);
         bytes

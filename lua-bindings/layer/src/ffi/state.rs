@@ -106,9 +106,12 @@ fn warn(service: &Service) {
 }
 
 /// The main thread of a new state, with its collector stopped.
-pub(super) fn open_state(service: &Service) -> Option<Lua> {
+///
+/// # Safety
+/// The service stays where it is until the state has been closed.
+pub(super) unsafe fn open_state(service: &Service) -> Option<Lua> {
     let service = ptr::from_ref(service);
-    // SAFETY: the extra space holds one pointer, and the module closes the state before it drops the service.
+    // SAFETY: the extra space holds one pointer, and the service outlives the state.
     unsafe {
         let lua = Lua(NonNull::new(lua_newstate(allocate, service.cast_mut().cast()))?);
         lua_getextraspace(lua.raw()).cast::<*const Service>().write(service);

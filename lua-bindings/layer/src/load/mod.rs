@@ -36,7 +36,12 @@ pub fn boot(service: &Service) {
 }
 
 extern "C" fn run_script(lua: Lua) -> i32 {
-    let words = words(lua.service().message.get().data.bytes());
+    lua.service().message.with(|message| run_line(lua, message.data.bytes()));
+    0
+}
+
+fn run_line(lua: Lua, line: &[u8]) {
+    let words = words(line);
     let Some(name) = words.clone().next() else { lua.fail("snlua needs the name of a service") };
     tree::note_launch(lua.service(), name);
     let push_words = |skipped| {
@@ -57,7 +62,6 @@ extern "C" fn run_script(lua: Lua) -> i32 {
         lua.call(push_words(0), 0);
     }
     lua.call(push_words(1), 0);
-    0
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {

@@ -9,7 +9,7 @@ mod write;
 pub use read::unpack_bytes;
 pub use write::{command_for, with_packed};
 
-use crate::ffi::{Body, Function, Lua, Span};
+use crate::ffi::{Body, Function, Lua};
 use std::ffi::CStr;
 
 const NIL: u8 = 0;
@@ -48,12 +48,12 @@ pub const FUNCTIONS: &[(&CStr, Function)] = &[
 fn into_vec(body: Body) -> Vec<u8> {
     match body {
         Body::Lent(bytes) => bytes.to_vec(),
-        Body::Given(block) => block.adopt(),
+        Body::Given(block) => block.into_vec(),
     }
 }
 
 pub extern "C" fn pack(lua: Lua) -> i32 {
-    lua.push_span(Span::leak(with_packed(lua, 1, into_vec)));
+    lua.push_block(with_packed(lua, 1, into_vec).into());
     2
 }
 

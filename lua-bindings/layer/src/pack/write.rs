@@ -38,7 +38,7 @@ pub fn with_packed<T>(lua: Lua, first: i32, consume: impl FnOnce(Body) -> T) -> 
     let written = writer.values(first);
     let mut bytes = ManuallyDrop::into_inner(writer.bytes);
     let result = if bytes.capacity() > LARGEST_KEPT_BUFFER {
-        written.map(move |()| consume(Body::Given(Span::leak(bytes))))
+        written.map(move |()| consume(Body::Given(bytes.into())))
     } else {
         let result = written.map(|()| consume(Body::Lent(&bytes)));
         bytes.clear();

@@ -29,7 +29,6 @@ fn trim_pool(main: Lua) {
 
 #[cold]
 fn call_callback(main: Lua, message: Message) {
-    main.service().message.set(message);
     main.push_function(traceback);
     Slot::Callback.push(main);
     main.push_integer(message.kind);
@@ -42,11 +41,10 @@ fn call_callback(main: Lua, message: Message) {
     main.set_top(0);
 }
 
-/// `host` is the thread that is running now.
+/// `host` is the thread that is running now, and `message` is the service's current one.
 #[inline(always)]
 pub fn deliver(host: Lua, message: Message) {
     let service = host.service();
-    service.message.set(message);
     let first = match message.kind {
         PTYPE_RESPONSE => match service.tasks.with(|tasks| tasks.claim(message.session)) {
             Claim::Task(id) => Some((id, Some(Wake::Reply))),
@@ -60,7 +58,7 @@ pub fn deliver(host: Lua, message: Message) {
             });
             None
         }
-        PTYPE_SOCKET if socket::absorb(service, message.data.bytes()) => None,
+        PTYPE_SOCKET if socket::absorb(service) => None,
         _ => begin(host, Some(Request { session: message.session, source: message.source })),
     };
     run_ready(host, first);
@@ -175,8 +173,8 @@ fn report(lua: Lua) {
 
 /// In skynet's format, red included, which log watchers match.
 fn log_failure(service: &Service, text: &[u8]) {
-    let Message { source, session, data, .. } = service.message.get();
-    let head =
-        format!("lua call [{source:x} to :{:x} : {session} msgsz = {}] error : ", service.handle, data.len());
+    let (source, session, size) =
+        service.message.with(|message| (message.source, message.session, message.data.len()));
+    let head = format!("lua call [{source:x} to :{:x} : {session} msgsz = {size}] error : ", service.handle);
     service.context.log([head.as_bytes(), b"\x1b[31m", text, b"\x1b[0m"].concat());
 }

@@ -9,8 +9,12 @@ use crate::service::Slot;
 const HANDLER: i32 = 1;
 
 pub extern "C" fn serve(lua: Lua) -> i32 {
+    lua.service().message.with(|message| serve_message(lua, message))
+}
+
+#[inline(always)]
+fn serve_message(lua: Lua, message: Message) -> i32 {
     let service = lua.service();
-    let message = service.message.get();
     let is_stock = message.kind == PTYPE_LUA && service.stock_protocol_name.get() != 0;
     let has_handler =
         if is_stock { Slot::LuaHandler.push(lua) != ffi::BOOLEAN } else { push_handler(lua, message.kind) };

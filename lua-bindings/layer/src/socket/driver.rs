@@ -1,7 +1,7 @@
 //! `skynet.socketdriver`: the core's socket calls, with no bookkeeping.
 
 use crate::ffi::socket::*;
-use crate::ffi::{self, Body, Context, Lua, Span};
+use crate::ffi::{self, Body, Context, Lua};
 use crate::pack;
 use std::ffi::CStr;
 use std::net::{IpAddr, ToSocketAddrs};
@@ -73,7 +73,7 @@ fn split_endpoint(text: &[u8]) -> Option<(&[u8], u16)> {
 }
 
 /// A host at `index`, with its port after it or in it.
-fn check_endpoint<'a>(lua: Lua, index: i32) -> (&'a CStr, i32) {
+fn check_endpoint(lua: &Lua, index: i32) -> (&CStr, i32) {
     if !lua.is_absent(index + 1) {
         return (lua.check_text(index), lua.check_integer(index + 1) as i32);
     }
@@ -95,18 +95,18 @@ fn push_id(lua: Lua, id: i32, failure: &str) -> i32 {
 }
 
 fn open_endpoint(lua: Lua, opener: Opener, failure: &str) -> i32 {
-    let (host, port) = check_endpoint(lua, 1);
+    let (host, port) = check_endpoint(&lua, 1);
     push_id(lua, lua.service().context.open_socket(opener, Some(host), port), failure)
 }
 
 extern "C" fn connect(lua: Lua) -> i32 {
-    let (host, port @ 1..) = check_endpoint(lua, 1) else { lua.fail("Invalid port") };
+    let (host, port @ 1..) = check_endpoint(&lua, 1) else { lua.fail("Invalid port") };
     lua.push_integer(lua.service().context.open_socket(Opener::Connect, Some(host), port));
     1
 }
 
 extern "C" fn listen(lua: Lua) -> i32 {
-    let ((host, port), backlog) = (check_endpoint(lua, 1), lua.integer_or(3, BACKLOG) as i32);
+    let ((host, port), backlog) = (check_endpoint(&lua, 1), lua.integer_or(3, BACKLOG) as i32);
     push_id(lua, lua.service().context.listen(host, port, backlog), "Listen error")
 }
 
@@ -132,7 +132,7 @@ extern "C" fn udp_listen(lua: Lua) -> i32 {
 }
 
 extern "C" fn udp_connect(lua: Lua) -> i32 {
-    let (host, port) = check_endpoint(lua, 2);
+    let (host, port) = check_endpoint(&lua, 2);
     if !lua.service().context.set_peer(lua.check_integer(1) as i32, host, port) {
         lua.fail("udp connect failed");
     }
@@ -140,11 +140,11 @@ extern "C" fn udp_connect(lua: Lua) -> i32 {
 }
 
 /// A string, a list of strings, a userdata, or a pointer to give away with its size.
-fn check_data<'a>(lua: Lua, index: i32) -> Body<'a> {
+fn check_data(lua: &Lua, index: i32) -> Body<'_> {
     match lua.type_of(index) {
         ffi::STRING | ffi::NUMBER => Body::Lent(lua.check_bytes(index)),
         ffi::POINTER => lua.check_body(index),
-        ffi::TABLE => Body::Given(Span::leak(join_list(lua, index))),
+        ffi::TABLE => Body::Given(join_list(*lua, index).into()),
         _ => Body::Lent(lua.check_span(index).bytes()),
     }
 }
@@ -169,7 +169,7 @@ fn join_list(lua: Lua, list: i32) -> Vec<u8> {
 }
 
 fn write(lua: Lua, route: Route, data: i32) -> i32 {
-    lua.push_bool(lua.service().context.write(lua.check_integer(1) as i32, route, check_data(lua, data)));
+    lua.push_bool(lua.service().context.write(lua.check_integer(1) as i32, route, check_data(&lua, data)));
     1
 }
 
@@ -206,7 +206,7 @@ extern "C" fn udp_address(lua: Lua) -> i32 {
 
 /// An event's type, id and number; its data or its text; and a datagram's sender.
 extern "C" fn unpack(lua: Lua) -> i32 {
-    let Some(event) = Event::parse(lua.check_span(1).bytes()) else { lua.fail("not a socket message") };
+    let event = lua.check_event(1);
     [event.kind, event.id, event.number].into_iter().for_each(|field| lua.push_integer(field));
     match event.data {
         Some(data) => {

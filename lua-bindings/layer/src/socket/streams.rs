@@ -3,7 +3,7 @@
 use super::inbox::{Inbox, Want};
 use crate::api::threads::{blocking_task, take_wake, wait_for};
 use crate::ffi::Lua;
-use crate::ffi::socket::{DATA, Event, skynet_socket_close, skynet_socket_pause, skynet_socket_start};
+use crate::ffi::socket::{skynet_socket_close, skynet_socket_pause, skynet_socket_start};
 use crate::run::{TaskId, Token, abandon};
 use crate::service::Service;
 use crate::shrink::shrink_map;
@@ -25,12 +25,12 @@ pub extern "C" fn open(lua: Lua) -> i32 {
     ]])
 }
 
-/// Takes in a socket event if it is data for an inbox. Lua gets the others.
-pub fn absorb(service: &Service, payload: &[u8]) -> bool {
-    let Some(Event { kind: DATA, id, data: Some(data), .. }) = Event::parse(payload) else { return false };
+/// Takes in the current message if it is data for an inbox. Lua gets the others.
+pub fn absorb(service: &Service) -> bool {
+    let Some(id) = service.message.socket_with_data() else { return false };
     service.inboxes.with(|inboxes| {
         let Some(inbox) = inboxes.get_mut(&id) else { return false };
-        inbox.append(data.adopt());
+        inbox.append(service.message.take_socket_data());
         let size = inbox.len();
         if inbox.limit.is_some_and(|limit| size > limit)
             && !matches!(inbox.reader, Some((_, Want::Count(_) | Want::Anything | Want::Arrival)))
