@@ -1,46 +1,38 @@
 //! Extra turns for a task with more mail than one turn can read, such as a hub or the logger.
 //!
-//! One turn a round would let it fall behind without bound when rounds are long. So it keeps the
-//! head of the queue until it has read what was waiting. A worker pays for that from a credit that
-//! its other slices earn, and that holds what one round earns. That bounds the others' wait.
+//! One turn a round would let it fall behind without bound when rounds are long. So it keeps its
+//! place until it has read what was waiting. A worker gives such turns a bounded share of the time
+//! since the task became runnable, which bounds the others' wait.
 
+use super::run_queue::Runnable;
 use std::cell::Cell;
 
-/// Credit for each nanosecond of other slices. A gate, a database pool and the logger together can
-/// need over half of a worker (measured: with 1, a saving server's p99 is a quarter longer).
-const EARNED: u64 = 2;
+/// Extra turns may take this many times as long as the others. A gate, a database pool and the
+/// logger together can need over half of a worker (measured: with 1, a saving server's p99 is a
+/// quarter longer).
+const SHARE: u64 = 2;
 
 #[derive(Default)]
 pub struct CatchUp {
-    credit: Cell<u64>,
-    /// Messages that the task at the head of the queue may still read.
-    owed: Cell<u32>,
+    /// The time up to which the worker's share is spent.
+    spent_until: Cell<u64>,
 }
 
 impl CatchUp {
-    /// Call before a slice of the task at the head of the queue, and pass the result on.
-    #[inline(always)]
-    pub fn take_owed(&self) -> u32 {
-        self.owed.take()
-    }
-
-    /// Accounts for a slice, after which `waiting` tasks are runnable.
-    #[inline(always)]
-    pub fn end_slice(&self, owed: u32, took: u64, waiting: usize) {
-        let credit = self.credit.get();
-        // Decaying by one task's share, the credit tends to what a round earns.
-        let earned = || (credit - credit / (waiting as u64 + 1)).saturating_add(took.saturating_mul(EARNED));
-        self.credit.set(if owed > 0 { credit.saturating_sub(took) } else { earned() });
-    }
-
-    /// Whether the task whose turn ended the slice with mail unread goes next.
-    pub fn grant(&self, owed: u32, read: u32, unread: u32, took: u64) -> bool {
-        let owed = if owed > 0 { owed.saturating_sub(read) } else { unread };
-        let granted = owed > 0 && self.credit.get() > took;
-        if granted {
-            self.owed.set(owed);
-        }
-        granted
+    /// For a task whose turn `took` so long and left mail unread. Returns it if it goes next.
+    pub fn grant<T>(
+        &self,
+        ran: Runnable<T>,
+        read: u32,
+        unread: u32,
+        took: u64,
+        now: u64,
+    ) -> Option<Runnable<T>> {
+        let owed = if ran.owed > 0 { ran.owed.saturating_sub(read) } else { unread };
+        let unspent = now.wrapping_sub(self.spent_until.get()).min(now.saturating_sub(ran.since));
+        let left = unspent.checked_sub(took.saturating_add(took / SHARE))?;
+        self.spent_until.set(now - left);
+        (owed > 0).then_some(Runnable { owed, ..ran })
     }
 }
 
@@ -48,21 +40,23 @@ impl CatchUp {
 mod tests {
     use super::*;
 
-    /// The extra turns, of one message and one unit of time each, after rounds of ten slices.
-    fn extra_turns(slice: u64, unread: u32) -> usize {
-        let catch_up = CatchUp::default();
-        (0..1000).for_each(|_| catch_up.end_slice(0, slice, 9));
-        let turn = || {
-            let owed = catch_up.take_owed();
-            catch_up.end_slice(owed, 1, 9);
-            catch_up.grant(owed, 1, unread, 1)
+    /// The turns, of one message and ten units of time each, that a task gets in a row.
+    fn turns(catch_up: &CatchUp, since: u64, now: &mut u64, unread: u32) -> usize {
+        let turn = |&ran: &Runnable<()>| {
+            *now += 10;
+            catch_up.grant(ran, 1, unread, 10, *now)
         };
-        std::iter::repeat_with(turn).take_while(|&granted| granted).count()
+        std::iter::successors(Some(Runnable::new(&(), since)), turn).count()
     }
 
     #[test]
-    fn a_task_reads_what_was_waiting_for_at_most_two_rounds() {
-        assert_eq!(extra_turns(100, 300), 300);
-        assert!((1700..=2000).contains(&extra_turns(100, 1_000_000)));
+    fn a_task_reads_what_was_waiting() {
+        assert_eq!(turns(&CatchUp::default(), 5000, &mut 15_000, 300), 301);
+    }
+
+    #[test]
+    fn all_tasks_together_take_twice_as_long_as_they_waited() {
+        let (catch_up, mut now) = (CatchUp::default(), 15_000);
+        assert_eq!([0; 2].map(|_| turns(&catch_up, 5000, &mut now, u32::MAX)), [2001, 3]);
     }
 }

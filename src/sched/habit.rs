@@ -39,10 +39,6 @@ impl Forecast {
         self.0.to_le_bytes()[1] > 0
     }
 
-    pub fn may_block(self) -> bool {
-        self.0.to_le_bytes()[2] > 0
-    }
-
     /// It takes two turns that block, since a contended lock may make one.
     pub fn blocks(self) -> bool {
         self.0.to_le_bytes()[2] > MEMORY

@@ -18,6 +18,11 @@ const TICKING: u64 = 100 * MICROSECOND;
 /// A callback that has computed for this long holds its worker up, like one that blocks. Guessed.
 pub const LONG_COMPUTATION: u64 = MILLISECOND;
 
+/// The cheap clock, for a thread that has no meter.
+pub fn now() -> u64 {
+    CheapClock::get().now()
+}
+
 pub struct Meter {
     clock: CheapClock,
     lap_start: Cell<u64>,

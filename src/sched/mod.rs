@@ -4,6 +4,7 @@
 //! and no cache line changes hands. `docs/architecture.md` says when it moves, and maps these files.
 
 mod catch_up;
+mod global_queue;
 mod habit;
 mod idle;
 mod mailbox;

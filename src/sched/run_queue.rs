@@ -1,5 +1,5 @@
-//! Runnable tasks: those woken in the running slice, and behind them the backlog. Both are first
-//! in, first out, but the first task that a turn wakes goes next, from a slot that needs no lock.
+//! A worker's runnable tasks: those woken in the running slice, and behind them the backlog, oldest
+//! first. The first task that a turn wakes goes next, from a slot that needs no lock.
 //!
 //! Protocol: only the owning worker fills the slot, and only when it is empty. A thief empties it
 //! with a compare-and-swap, so it removes only the task that it got. The owner uses plain loads and
@@ -7,6 +7,7 @@
 //! lost. The lists are under a lock, and their lengths are mirrored so that others can look without
 //! writing. Tasks move between two queues under both locks, taken in order of rank.
 
+use super::global_queue::GlobalQueue;
 use crate::base::atomic_ref::AtomicRef;
 use crate::base::machine::prefetch;
 use crate::base::spin::SpinLock;
@@ -14,12 +15,45 @@ use crate::base::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::base::sync::const_unless_loom;
 use std::collections::VecDeque;
 
-/// An emptied list keeps room for this many tasks (32 KiB) and frees more. Guessed.
-const KEPT_CAPACITY: usize = 4096;
+/// An emptied list keeps room for this many tasks (96 KiB) and frees more. Guessed.
+pub const KEPT_CAPACITY: usize = 4096;
+/// The most tasks that move under one hold of the locks, which then lasts a few microseconds. As in Go.
+const BATCH: usize = 128;
+
+pub struct Runnable<T: 'static> {
+    pub task: &'static T,
+    /// The cheap clock when it began to wait.
+    pub since: u64,
+    /// Messages that it may still read to catch up.
+    pub owed: u32,
+}
+
+impl<T> Runnable<T> {
+    #[inline(always)]
+    pub fn new(task: &'static T, since: u64) -> Self {
+        Self { task, since, owed: 0 }
+    }
+}
+
+impl<T> Clone for Runnable<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Runnable<T> {}
 
 struct Lists<T: 'static> {
     woken: VecDeque<&'static T>,
-    backlog: VecDeque<&'static T>,
+    backlog: VecDeque<Runnable<T>>,
+}
+
+impl<T> Lists<T> {
+    fn prepend(&mut self, older: impl Iterator<Item = Runnable<T>>) {
+        let before = self.backlog.len();
+        self.backlog.extend(older);
+        self.backlog.rotate_right(self.backlog.len() - before);
+    }
 }
 
 pub struct RunQueue<T: Sync + 'static> {
@@ -73,6 +107,11 @@ impl<T: Sync> RunQueue<T> {
         self.waiting() == 0 && self.next.load().is_none()
     }
 
+    #[inline(always)]
+    pub fn has_woken(&self) -> bool {
+        self.woken_len.load(Relaxed) > 0 || self.next.load().is_some()
+    }
+
     /// For the owner only.
     #[inline(always)]
     pub fn push_woken(&self, task: &'static T) {
@@ -92,7 +131,11 @@ impl<T: Sync> RunQueue<T> {
     #[inline(always)]
     pub fn pop_woken(&self) -> Option<&'static T> {
         match self.pop_slot() {
-            None if self.woken_len.load(Relaxed) > 0 => self.edit(|lists| pop_and_prefetch(&mut lists.woken)),
+            None if self.woken_len.load(Relaxed) > 0 => self.edit(|lists| {
+                // With thousands of tasks, the one after this is not in the cache.
+                lists.woken.get(1).inspect(|&&task| prefetch(task));
+                lists.woken.pop_front()
+            }),
             task => task,
         }
     }
@@ -110,96 +153,140 @@ impl<T: Sync> RunQueue<T> {
         }
     }
 
-    /// Moves the woken tasks behind the backlog, and says whether there were any. For the owner only.
+    /// Moves the woken tasks behind the backlog. For the owner only.
     #[inline]
-    pub fn end_slice(&self) -> bool {
-        let any = self.woken_len.load(Relaxed) > 0 || self.next.load().is_some();
-        if any {
-            self.edit(|lists| {
-                lists.backlog.append(&mut lists.woken);
-                lists.backlog.extend(self.pop_slot());
+    pub fn end_slice(&self, now: u64) {
+        if self.has_woken() {
+            self.edit(|Lists { woken, backlog }| {
+                backlog.extend(woken.drain(..).map(|task| Runnable::new(task, now)));
+                backlog.extend(self.pop_slot().map(|task| Runnable::new(task, now)));
             });
         }
-        any
     }
 
     #[inline]
-    pub fn push_back(&self, task: &'static T) {
-        self.edit(|lists| lists.backlog.push_back(task));
+    pub fn push_back(&self, runnable: Runnable<T>) {
+        self.edit(|lists| lists.backlog.push_back(runnable));
     }
 
-    pub fn push_front(&self, task: &'static T) {
-        self.edit(|lists| lists.backlog.push_front(task));
+    pub fn push_front(&self, runnable: Runnable<T>) {
+        self.edit(|lists| lists.backlog.push_front(runnable));
     }
 
     #[inline(always)]
-    pub fn pop_front(&self) -> Option<&'static T> {
-        if self.waiting() == 0 { None } else { self.edit(|lists| pop_and_prefetch(&mut lists.backlog)) }
+    pub fn pop_front(&self) -> Option<Runnable<T>> {
+        if self.waiting() == 0 {
+            return None;
+        }
+        self.edit(|lists| {
+            lists.backlog.get(1).inspect(|second| prefetch(second.task));
+            lists.backlog.pop_front()
+        })
+    }
+
+    /// For any thread. The slot goes last: its task's data is in the owner's cache.
+    fn pop_oldest(&self, lists: &mut Lists<T>, now: u64) -> Option<Runnable<T>> {
+        let mut woken = || lists.woken.pop_front().or_else(|| self.next.take());
+        lists.backlog.pop_front().or_else(|| woken().map(|task| Runnable::new(task, now)))
     }
 
     /// Any task, from any thread. It sees the effect of each move that has begun.
     pub fn pop_any(&self) -> Option<&'static T> {
-        self.edit(|lists| {
-            lists.backlog.pop_front().or_else(|| self.next.take()).or_else(|| lists.woken.pop_front())
-        })
+        self.edit(|lists| self.pop_oldest(lists, 0)).map(|runnable| runnable.task)
     }
 
-    /// Moves up to `most` of `victim`'s tasks behind our backlog, the oldest first and its slot last.
-    pub fn steal(&self, victim: &Self, most: usize) {
-        if victim.is_empty() {
-            return;
+    /// Moves up to `most` of `victim`'s oldest tasks ahead of our backlog.
+    pub fn steal(&self, victim: &Self, most: usize, now: u64) {
+        self.edit_with(victim, |ours, theirs| {
+            ours.prepend(std::iter::from_fn(|| victim.pop_oldest(theirs, now)).take(most.min(BATCH)));
+        });
+    }
+
+    /// Moves all tasks to `global`, from any thread.
+    pub fn flush(&self, global: &GlobalQueue<T>, now: u64) {
+        for _ in 0..=self.waiting() / BATCH {
+            if self.is_empty() {
+                return;
+            }
+            self.edit(|lists| {
+                global.edit(|tasks| {
+                    tasks.extend(std::iter::from_fn(|| self.pop_oldest(lists, now)).take(BATCH))
+                });
+            });
         }
-        self.edit_with(victim, |ours, theirs| {
-            let mut left = most;
-            for list in [&mut theirs.backlog, &mut theirs.woken] {
-                let count = left.min(list.len());
-                ours.backlog.extend(list.drain(..count));
-                left -= count;
-            }
-            if left > 0 {
-                ours.backlog.extend(victim.next.take());
-            }
-        });
     }
 
-    /// Takes all of a stalled worker's tasks. The woken ones go first: they may have come from here.
-    pub fn rescue(&self, victim: &Self) {
-        self.edit_with(victim, |ours, theirs| {
-            let woken = victim.next.take().into_iter().chain(theirs.woken.drain(..));
-            woken.rev().for_each(|task| ours.backlog.push_front(task));
-            ours.backlog.append(&mut theirs.backlog);
+    /// Moves up to `most` tasks that are older than ours from `global`. It stops after one that
+    /// `blocks`, since those behind that would go back.
+    pub fn pop_global(&self, global: &GlobalQueue<T>, most: usize, now: u64, blocks: impl Fn(&T) -> bool) {
+        self.edit(|lists| {
+            // A time ahead of ours counts as long ago, so no task waits for a clock that stepped back.
+            let ours = lists.backlog.front().map_or(0, |front| now.saturating_sub(front.since));
+            let is_older = |since| now.wrapping_sub(since) >= ours;
+            if !is_older(global.oldest()) {
+                return;
+            }
+            global.edit(|tasks| {
+                let mut blocked = false;
+                let next = || {
+                    tasks.peek().filter(|oldest| !blocked && is_older(oldest.since))?;
+                    tasks.pop().inspect(|runnable| blocked = blocks(runnable.task))
+                };
+                lists.prepend(std::iter::from_fn(next).take(most.min(BATCH)));
+            });
         });
-    }
-
-    /// Moves up to `most` tasks of `global`'s backlog to our woken ones, and returns how many. It stops
-    /// at one that `blocks`, which it takes only if `with_blocker`.
-    pub fn pop_global(
-        &self,
-        global: &Self,
-        most: usize,
-        blocks: impl Fn(&T) -> bool,
-        with_blocker: bool,
-    ) -> usize {
-        self.edit_with(global, |ours, Lists { backlog, .. }| {
-            let blocker = backlog.iter().take(most).position(|task| blocks(task));
-            let count = blocker.map_or(most.min(backlog.len()), |place| place + usize::from(with_blocker));
-            ours.woken.extend(backlog.drain(..count));
-            count
-        })
     }
 
     /// Gives back the memory of a burst.
     pub fn trim(&self) {
-        let spent = |list: &mut VecDeque<_>| {
+        fn spent<E>(list: &mut VecDeque<E>) -> Option<VecDeque<E>> {
             (list.is_empty() && list.capacity() > KEPT_CAPACITY).then(|| std::mem::take(list))
-        };
+        }
         drop(self.edit(|lists| (spent(&mut lists.woken), spent(&mut lists.backlog))));
     }
 }
 
-/// With thousands of tasks, the one after this is not in the cache.
-#[inline(always)]
-fn pop_and_prefetch<T>(list: &mut VecDeque<&'static T>) -> Option<&'static T> {
-    list.get(1).inspect(|&&task| prefetch(task));
-    list.pop_front()
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    fn queue_of(rank: usize, times: impl IntoIterator<Item = u64>) -> RunQueue<u64> {
+        let queue = RunQueue::new(rank);
+        times.into_iter().for_each(|time| queue.push_back(Runnable::new(Box::leak(Box::new(time)), time)));
+        queue
+    }
+
+    fn drained(queue: &RunQueue<u64>) -> Vec<u64> {
+        std::iter::from_fn(|| queue.pop_front()).map(|runnable| *runnable.task).collect()
+    }
+
+    #[test]
+    fn tasks_keep_their_places_through_the_global_queue() {
+        let (global, taker) = (GlobalQueue::new(), queue_of(2, [5, 9]));
+        queue_of(0, [2, 4, 8]).flush(&global, 10);
+        queue_of(1, [1, 3, 7]).flush(&global, 10);
+        taker.pop_global(&global, usize::MAX, 10, |_| false);
+        assert_eq!(drained(&taker), [1, 2, 3, 4, 5, 9]);
+        taker.pop_global(&global, usize::MAX, 10, |&task| task == 7);
+        assert_eq!((drained(&taker), global.pop()), (vec![7], Some(&8)));
+    }
+
+    #[test]
+    fn a_flush_leaves_nothing_and_a_steal_takes_a_batch() {
+        let (global, thief) = (GlobalQueue::new(), queue_of(1, [5000]));
+        let victim = queue_of(0, 0..3 * BATCH as u64);
+        victim.push_woken(&0);
+        thief.steal(&victim, usize::MAX, 6000);
+        victim.flush(&global, 6000);
+        assert_eq!(drained(&thief), Vec::from_iter((0..BATCH as u64).chain([5000])));
+        assert_eq!((victim.is_empty(), global.waiting()), (true, 2 * BATCH + 1));
+    }
+
+    #[test]
+    fn a_task_from_a_clock_that_is_ahead_does_not_wait_for_ours() {
+        let (global, taker) = (GlobalQueue::new(), queue_of(1, [5]));
+        queue_of(0, [1 << 40]).flush(&global, 0);
+        taker.pop_global(&global, 1, 10, |_| false);
+        assert_eq!(drained(&taker), [1 << 40, 5]);
+    }
 }

@@ -4,9 +4,11 @@
 //! worker that parks or begins to block looks for a free token after its fence, and has a worker woken
 //! to take it. So once all workers have parked, one of them is in the poller.
 
+use super::global_queue::GlobalQueue;
 use super::habit::Habit;
 use super::idle::Idle;
-use super::run_queue::RunQueue;
+use super::meter;
+use super::run_queue::{RunQueue, Runnable};
 use super::steal_backoff::StealBackoff;
 use super::worker::Worker;
 use crate::base::os::ThreadProbe;
@@ -100,8 +102,7 @@ impl Drop for PollToken<'_> {
 }
 
 pub struct Scheduler<T: Task> {
-    /// Tasks that have no worker: woken by another thread, or left by one that blocks or parks.
-    pub(super) global: CachePadded<RunQueue<T>>,
+    pub(super) global: CachePadded<GlobalQueue<T>>,
     pub(super) idle: CachePadded<Idle>,
     token_taken: CachePadded<AtomicBool>,
     /// The cheap clock when a worker last collected events.
@@ -114,7 +115,7 @@ impl<T: Task> Scheduler<T> {
     const_unless_loom! {
         pub fn new() -> Self {
             Self {
-                global: CachePadded::new(RunQueue::new(usize::MAX)),
+                global: CachePadded::new(GlobalQueue::new()),
                 idle: CachePadded::new(Idle::new()),
                 token_taken: CachePadded::new(AtomicBool::new(false)),
                 polled_at: CachePadded::new(TimeHint::new(0)),
@@ -152,16 +153,17 @@ impl<T: Task> Scheduler<T> {
 
     /// Makes a task runnable, from any thread.
     pub fn inject(&self, task: &'static T) {
-        self.global.push_back(task);
+        let runnable = Runnable::new(task, meter::now());
+        self.global.edit(|tasks| tasks.push(runnable));
         self.notify();
     }
 
     /// Takes a runnable task from wherever there is one.
     pub fn take_any(&self) -> Option<&'static T> {
-        let remotes = self.shared.get().into_iter().flat_map(|shared| &shared.remotes);
-        // The watcher may move tasks to the global queue meanwhile, so that comes last as well.
-        let mut queues = [&*self.global].into_iter().chain(remotes.map(|remote| &remote.hot.queue));
-        queues.find_map(RunQueue::pop_any).or_else(|| self.global.pop_any())
+        let mut remotes = self.shared.get().into_iter().flat_map(|shared| &shared.remotes);
+        let pop_global = || self.global.pop();
+        // Tasks may move to the global queue meanwhile, so that comes last as well.
+        pop_global().or_else(|| remotes.find_map(|remote| remote.hot.queue.pop_any())).or_else(pop_global)
     }
 
     /// Ends each worker after its current slice, and the watcher.

@@ -6,6 +6,10 @@ use std::cell::Cell;
 /// Long enough to end a spin in the poller after one poll.
 const READING: u64 = 60 * MICROSECOND;
 
+pub fn now() -> u64 {
+    SECOND
+}
+
 pub struct Meter {
     time: Cell<u64>,
     lap_start: Cell<u64>,

@@ -3,6 +3,7 @@
 
 mod workers;
 
+use super::global_queue::GlobalQueue;
 use super::idle::{Idle, ParkMode};
 use super::mailbox::{Action, Mailbox};
 use super::run_queue::RunQueue;
@@ -191,14 +192,14 @@ fn each_task_is_taken_by_its_owner_or_a_thief() {
     model(|| {
         let (queue, loot) = (leak(RunQueue::<u8>::new(0)), leak(RunQueue::new(1)));
         queue.push_woken(&1);
-        let thief = thread::spawn(|| [1, usize::MAX].map(|most| loot.steal(queue, most)));
+        let thief = thread::spawn(|| [1, usize::MAX].map(|most| loot.steal(queue, most, 0)));
         queue.push_woken(&2);
         let mut taken = Vec::from_iter(queue.pop_woken());
         queue.push_woken(&3);
-        queue.end_slice();
-        taken.extend(std::iter::from_fn(|| queue.pop_front()));
+        queue.end_slice(0);
+        taken.extend(std::iter::from_fn(|| queue.pop_front()).map(|runnable| runnable.task));
         thief.join().unwrap();
-        taken.extend(std::iter::from_fn(|| loot.pop_front()));
+        taken.extend(std::iter::from_fn(|| loot.pop_front()).map(|runnable| runnable.task));
         taken.sort();
         taken.dedup();
         assert_eq!(taken, [&1, &2, &3]);
@@ -222,10 +223,10 @@ fn a_task_that_two_workers_took_runs_once() {
 #[test]
 fn a_task_that_is_being_moved_is_in_one_queue_or_the_other() {
     model(|| {
-        let (queue, global) = (leak(RunQueue::<u8>::new(0)), leak(RunQueue::new(1)));
+        let (queue, global) = (leak(RunQueue::<u8>::new(0)), leak(GlobalQueue::new()));
         queue.push_woken(&1);
-        let borrower = thread::spawn(|| queue.pop_any().or_else(|| global.pop_any()));
-        global.rescue(queue);
+        let borrower = thread::spawn(|| queue.pop_any().or_else(|| global.pop()));
+        queue.flush(global, 0);
         assert_eq!(borrower.join().unwrap(), Some(&1));
     });
 }

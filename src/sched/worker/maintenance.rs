@@ -43,16 +43,12 @@ impl<T: Task> Worker<T> {
         false
     }
 
-    /// Adds this worker's share of the global queue, and of the events, to its woken tasks.
+    /// Takes this worker's share of the global queue, and of the events.
     pub(super) fn take_in_work(&self) {
         let (scheduler, start) = (self.scheduler, self.meter.now());
-        self.protected.set(self.protected.get().min(self.queue().waiting()));
         if scheduler.global.waiting() > 0 {
             let share = scheduler.global.waiting().div_ceil(scheduler.idle.awake().max(1) as usize);
-            // Those behind one that blocks would come back, and lose their place.
-            let blocks = |task: &T| task.habit().forecast().blocks();
-            let count = self.queue().pop_global(&scheduler.global, share, blocks, self.protected.get() == 0);
-            self.popped_global.set(count > 0);
+            self.queue().pop_global(&scheduler.global, share, start, |task| task.habit().forecast().blocks());
         }
         while scheduler.shared().events.deliver_next() && self.meter.now().wrapping_sub(start) < DELIVERY {}
     }
@@ -67,13 +63,13 @@ impl<T: Task> Worker<T> {
         }
         // A worker whose callbacks block is not competing for a processor.
         if self.scheduler.idle.is_over_limit() && !self.meter.has_blocked_since(reviewed_at.at) {
-            self.scheduler.global.steal(self.queue(), usize::MAX);
+            self.queue().flush(&self.scheduler.global, self.meter.lap_start());
             return true;
         }
         if let Some(victim) = self.other_workers().find(|remote| remote.has_offer()) {
             let (theirs, ours) = (victim.hot.queue.waiting(), self.queue().waiting());
             if theirs > 2 * ours {
-                self.queue().steal(&victim.hot.queue, (theirs - ours) / 2);
+                self.queue().steal(&victim.hot.queue, (theirs - ours) / 2, self.meter.lap_start());
             }
         }
         false

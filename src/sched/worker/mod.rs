@@ -1,8 +1,9 @@
-//! One worker: its loop, its slices and its turns.
+//! One worker: its loop and its turns.
 
 mod maintenance;
 mod offering;
 mod search;
+mod slices;
 
 use super::catch_up::CatchUp;
 use super::habit::{Forecast, WORTH_A_WAKE};
@@ -11,26 +12,11 @@ use super::meter::Meter;
 use super::run_queue::RunQueue;
 use super::scheduler::{Outcome, Remote, Scheduler, Task};
 use super::steal_backoff::{Mark, Span, StealBackoff};
-use crate::base::clock::{MICROSECOND, MILLISECOND};
 use crate::base::os::ThreadProbe;
-use maintenance::POLL_INTERVAL;
+use slices::SLICE;
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// The longest that a turn starts messages for, and that a task and those that it wakes share. It
-/// repays warming the cache for a Lua service (measured on 2,500 pairs).
-const SLICE: u64 = 50 * MICROSECOND;
-/// The slice of the tasks that events have woken. It holds a request of a dozen cold Lua messages.
-const EVENT_SLICE: u64 = 250 * MICROSECOND;
-/// After a short event slice the backlog runs for this many times as long. Busy sockets are then read
-/// in batches (measured: a twentieth of a game server's time).
-const QUEUE_SHARE: u64 = 4;
-/// With a long queue slices shrink, so that going round it takes no longer than this, or than one
-/// turn for each task. Two of skynet's clock ticks.
-const ROUND: u64 = 20 * MILLISECOND;
-/// Ends a slice of very cheap turns sooner: by then they have repaid the switch (measured).
-const SLICE_TURNS: usize = 64;
 
 pub struct Worker<T: Task> {
     pub data: T::WorkerData,
@@ -48,11 +34,8 @@ pub struct Worker<T: Task> {
     /// When the queue was last seen empty.
     queued_since: Cell<Mark>,
     catch_up: CatchUp,
-    /// Tasks of the backlog that go before the global queue's next one that blocks, which would
-    /// send them to the back of that queue.
-    protected: Cell<usize>,
-    /// The woken tasks include some from the global queue.
-    popped_global: Cell<bool>,
+    /// When a task last went to the back with mail of its own left.
+    requeued_at: Cell<u64>,
     /// The victim of the steal that ended the last search.
     last_steal: Cell<Option<(&'static StealBackoff, Mark)>>,
     reviewed_at: Cell<Mark>,
@@ -78,8 +61,7 @@ impl<T: Task> Worker<T> {
             first_wake: Cell::new(None),
             queued_since: Cell::default(),
             catch_up: CatchUp::default(),
-            protected: Cell::new(0),
-            popped_global: Cell::new(false),
+            requeued_at: Cell::new(0),
             last_steal: Cell::new(None),
             reviewed_at: Cell::default(),
             neighbour: Cell::new(index),
@@ -100,81 +82,6 @@ impl<T: Task> Worker<T> {
                     break surplus;
                 }
             };
-        }
-    }
-
-    /// Runs what events have woken, and then the backlog until a poll is due.
-    #[inline(always)]
-    fn run_slices(&self) {
-        let start = self.mark();
-        if let Some(task) = self.queue().pop_woken() {
-            let overflowed = self.run_slice(task, EVENT_SLICE, usize::MAX, 0);
-            if self.popped_global.take() && overflowed {
-                self.protected.set(self.queue().waiting());
-            }
-        }
-        let (length, start) = (
-            self.since(start).took.saturating_mul(QUEUE_SHARE).clamp(POLL_INTERVAL, EVENT_SLICE),
-            self.mark(),
-        );
-        while let Some(task) = self.queue().pop_front() {
-            let waiting = self.queue().waiting() as u64;
-            self.protected.set(self.protected.get().saturating_sub(1));
-            let slice = if waiting * SLICE > ROUND { ROUND / waiting } else { SLICE };
-            self.run_slice(task, slice, SLICE_TURNS, self.catch_up.take_owed());
-            if self.since(start).took >= length {
-                break;
-            }
-        }
-    }
-
-    /// Runs `task` and those that are woken, in order. What is left goes behind the backlog,
-    /// and makes the result true.
-    #[inline(never)]
-    fn run_slice(&self, mut task: &'static T, length: u64, mut turns: usize, owed: u32) -> bool {
-        let start = self.mark();
-        let mut chain_start = start;
-        let outcome = loop {
-            let outcome = self.run_turn(task);
-            turns -= 1;
-            if turns == 0 || self.since(start).took >= length {
-                break outcome;
-            }
-            match outcome {
-                Outcome::Idle => {}
-                Outcome::Again if self.queue().is_empty() => continue,
-                Outcome::Again => self.requeue(task),
-                Outcome::Behind { .. } => break outcome,
-            }
-            // In a long slice, each task and those that it wakes have an ordinary one.
-            if self.since(chain_start).took >= SLICE {
-                chain_start = self.mark();
-                self.queue().clear_slot();
-            }
-            let Some(woken) = self.queue().pop_woken() else { break Outcome::Idle };
-            task = woken;
-        };
-        let overflowed = self.queue().end_slice();
-        let took = self.since(start).took;
-        self.catch_up.end_slice(owed, took, self.queue().waiting() + self.scheduler.global.waiting());
-        match outcome {
-            Outcome::Idle => {}
-            Outcome::Behind { read, unread } if self.catch_up.grant(owed, read, unread, took) => {
-                self.queue().push_front(task);
-                self.protected.set(self.protected.get() + 1);
-            }
-            _ => self.requeue(task),
-        }
-        overflowed
-    }
-
-    /// Tasks that block take turns through the global queue, where none waits behind one worker.
-    #[inline]
-    fn requeue(&self, task: &'static T) {
-        if task.habit().forecast().may_block() {
-            self.scheduler.global.push_back(task);
-        } else {
-            self.queue().push_back(task);
         }
     }
 

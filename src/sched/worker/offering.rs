@@ -47,7 +47,7 @@ impl<T: Task> Worker<T> {
         if forecast.blocks() {
             // Another worker takes this one's processor, and its tasks.
             self.remote.blocking.store(true, Relaxed);
-            scheduler.global.steal(self.queue(), usize::MAX);
+            self.queue().flush(&scheduler.global, self.meter.lap_start());
             scheduler.idle.change_limit(0, 1);
         }
         self.reconsider_offer(forecast.length() > 0);

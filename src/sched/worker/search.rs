@@ -20,7 +20,6 @@ impl<T: Task> Worker<T> {
         if let Some((victim, stolen_at)) = self.last_steal.take() {
             victim.judge(self.since(stolen_at), self.meter.lap_start());
         }
-        self.catch_up.take_owed();
         self.remote.hot.heartbeat.store(0, Relaxed);
         self.withdraw_offer();
         idle.transition_to_searching();
@@ -53,7 +52,8 @@ impl<T: Task> Worker<T> {
         }
         if self.queue().is_empty() && !self.scheduler.idle.is_over_limit() {
             for victim in self.other_workers().filter(|remote| remote.has_offer()) {
-                self.queue().steal(&victim.hot.queue, victim.hot.queue.waiting().div_ceil(2).max(1));
+                let half = victim.hot.queue.waiting().div_ceil(2).max(1);
+                self.queue().steal(&victim.hot.queue, half, self.meter.now());
                 if !self.queue().is_empty() {
                     self.meter.lap();
                     self.last_steal.set(Some((&victim.steal_backoff, self.mark())));
