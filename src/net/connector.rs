@@ -1,11 +1,12 @@
 //! Making an outgoing connection: each address in turn, until one answers.
 
+use super::linger;
 use super::raw::Descriptor;
-use super::requests;
 use super::socket::{Role, Socket};
 use crate::base::os;
 use crate::service::socket_event::SKYNET_SOCKET_TYPE_CONNECT;
-use socket2::{SockRef, Type};
+use rustix::io::Errno;
+use socket2::{Domain, SockRef, Type};
 use std::io;
 use std::net::SocketAddr;
 
@@ -51,10 +52,20 @@ impl Socket {
 }
 
 fn begin(address: SocketAddr) -> io::Result<socket2::Socket> {
-    let socket = requests::open(address, Type::STREAM)?;
+    let socket = open(address, Type::STREAM)?;
     socket.set_keepalive(true)?;
     match socket.connect(&address.into()) {
         Err(error) if !matches!(error.raw_os_error(), Some(libc::EINPROGRESS | libc::EINTR)) => Err(error),
         _ => Ok(socket),
+    }
+}
+
+/// A socket of the family of `address`.
+pub(super) fn open(address: SocketAddr, socket_type: Type) -> io::Result<socket2::Socket> {
+    loop {
+        match socket2::Socket::new(Domain::for_address(address), socket_type.nonblocking(), None) {
+            Err(error) if Errno::from_io_error(&error).is_some_and(linger::makes_room_after) => {}
+            opened => return opened,
+        }
     }
 }

@@ -3,17 +3,15 @@
 use super::raw::{BoundFd, Descriptor};
 use super::socket::{Info, Role, Socket, half_closes};
 use super::write_queue::{Outgoing, Priority};
-use super::{address, backlog, linger, listener, poller, resolver, sweeper, table, throttle};
+use super::{address, backlog, connector, linger, listener, poller, resolver, sweeper, table, throttle};
 use crate::base::os;
 use crate::base::text::join;
 use crate::service::log;
 use crate::service::socket_event::{self, *};
 use crate::service::stop_replies::Awaits;
 use rustix::event::epoll::EventFlags;
-use rustix::io::Errno;
 use socket2::{Domain, Type};
 use std::ffi::CStr;
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -73,19 +71,10 @@ fn open_bound(owner: u32, host: Option<&CStr>, port: u16, socket_type: Type) -> 
     Some(socket)
 }
 
-pub(super) fn open(address: SocketAddr, socket_type: Type) -> io::Result<socket2::Socket> {
-    loop {
-        match socket2::Socket::new(Domain::for_address(address), socket_type.nonblocking(), None) {
-            Err(error) if Errno::from_io_error(&error).is_some_and(linger::makes_room_after) => {}
-            opened => return opened,
-        }
-    }
-}
-
 fn open_or_log(owner: u32, address: SocketAddr, socket_type: Type) -> Option<socket2::Socket> {
     let report =
         |error| log::line(owner, join!("socket-server error: Can't open a socket : ", os::describe(error)));
-    open(address, socket_type).map_err(report).ok()
+    connector::open(address, socket_type).map_err(report).ok()
 }
 
 fn add(owner: u32, role: Role, socket: socket2::Socket, then: impl FnOnce(&mut Socket)) -> Option<i32> {

@@ -16,6 +16,8 @@ mod metrics;
 mod report;
 pub mod settings;
 #[allow(unsafe_code)]
+mod signal_pipe;
+#[allow(unsafe_code)]
 mod signals;
 mod stalls;
 mod start;

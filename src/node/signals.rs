@@ -1,15 +1,10 @@
-//! Signal handlers. Those that ask for something become bytes on a pipe, for the supervisor.
+//! Setting signal handlers, and ending the process as a signal would.
 
-use super::ending;
-use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGPIPE, SIGTERM, c_int, c_void, sighandler_t, siginfo_t};
-use rustix::pipe::{PipeFlags, pipe_with};
-use std::io;
-use std::os::fd::{IntoRawFd, OwnedFd};
-use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
+use libc::{SIG_DFL, SIG_IGN, c_int, c_void, sighandler_t, siginfo_t};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
-static PIPE: AtomicI32 = AtomicI32::new(-1);
 static NODE_PID: AtomicU32 = AtomicU32::new(0);
 
 /// Sets a signal's handler if one is given, and returns the one that it had.
@@ -51,6 +46,11 @@ pub unsafe fn handle_unless_taken(signal: c_int, handler: Handler) {
     }
 }
 
+pub fn ignore(signal: c_int) {
+    // SAFETY: that runs none of our code.
+    unsafe { swap_handler(signal, Some(SIG_IGN)) };
+}
+
 /// Does nothing unless the signal has this handler.
 pub fn restore_default(signal: c_int, handler: Handler) {
     if handler_of(signal) == handler as sighandler_t {
@@ -70,44 +70,13 @@ pub fn raise_after_handler(signal: c_int) {
     }
 }
 
+pub fn note_node_process() {
+    NODE_PID.store(std::process::id(), Relaxed);
+}
+
 /// False in a forked child, which has the handlers but none of the threads.
 pub fn is_node_process() -> bool {
     std::process::id() == NODE_PID.load(Relaxed)
-}
-
-extern "C" fn note(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
-    if !is_node_process() {
-        end_process(-signal);
-    }
-    // SAFETY: both calls are safe in a signal handler, and `errno` is put back.
-    unsafe {
-        let errno = *libc::__errno_location();
-        if signal == SIGHUP || ending::note_signal(signal) {
-            libc::write(PIPE.load(Relaxed), [signal as u8].as_ptr().cast(), 1);
-        }
-        *libc::__errno_location() = errno;
-    }
-}
-
-/// Returns the pipe.
-pub fn catch() -> io::Result<OwnedFd> {
-    let (reader, writer) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-    PIPE.store(writer.into_raw_fd(), Relaxed);
-    NODE_PID.store(std::process::id(), Relaxed);
-    // SAFETY: `note` takes no lock and allocates nothing.
-    unsafe {
-        swap_handler(SIGPIPE, Some(SIG_IGN));
-        handle(SIGHUP, note);
-        handle_unless_taken(SIGTERM, note);
-        handle_unless_taken(SIGINT, note);
-    }
-    Ok(reader)
-}
-
-/// Gives SIGTERM and SIGINT back, for a program that goes on after the node has ended.
-pub fn release() {
-    restore_default(SIGTERM, note);
-    restore_default(SIGINT, note);
 }
 
 /// A negative status is a signal to die of. Runs no exit handlers, since other threads are at work.

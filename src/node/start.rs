@@ -3,7 +3,7 @@
 use super::events::SocketsAndTimers;
 use super::settings::{Basics, Checked, Extras};
 use super::threads::spawn;
-use super::{command, crash, daemon, deadline, ending, flush, metrics, signals, supervisor};
+use super::{command, crash, daemon, deadline, ending, flush, metrics, signal_pipe, supervisor};
 use crate::base::text::{join, split_at_any};
 use crate::base::{clock, os, processors};
 use crate::memory::{CurrentHandle, MAIN_THREAD, heap};
@@ -54,7 +54,7 @@ pub fn run(basics: &Basics, extras: &Extras) -> Checked<i32> {
     daemon::remove_own_pidfile();
     if !OWNS_PROCESS.load(Relaxed) {
         deadline::dismiss_watchdog();
-        signals::release();
+        signal_pipe::release();
     }
     ran
 }
@@ -72,7 +72,7 @@ fn boot(basics: &Basics, extras: Extras) -> Checked<Vec<JoinHandle<()>>> {
     SCHEDULER.set_processors(extras.processors.unwrap_or_else(processors::count));
     lifecycle::KEEP_LOGGER.store(true, Relaxed);
     deadline::start_watchdog(extras.stop_timeout).map_err(failed)?;
-    let signal_pipe = signals::catch().map_err(failed)?;
+    let signal_pipe = signal_pipe::catch().map_err(failed)?;
     crash::install(basics.log_file().and_then(absolute));
     spawn("skynet-monitor", move || supervisor::supervise(signal_pipe, dispatch::workers(), &extras))
         .map_err(failed)?;

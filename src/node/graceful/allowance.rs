@@ -1,8 +1,9 @@
 //! How `stop_timeout` is shared out, so that what hangs in one step leaves time for those after it.
 
-use super::is_last_phase;
 use crate::base::clock;
 use crate::node::{deadline, stalls};
+use crate::service::stop;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 /// One part in this many is kept back: of the time that is left for the later phases, and of
 /// `stop_timeout` for the finalizers when a callback is stuck. Guessed: most of the work comes first.
@@ -10,6 +11,13 @@ const KEPT_BACK: u64 = 4;
 /// The stop waits one part in this many of `stop_timeout` for what may never come. By default that
 /// is `unsent::STALLED`.
 const PATIENCE: u64 = 6;
+
+/// An ABORT has come during the stop.
+pub static ABORTED: AtomicBool = AtomicBool::new(false);
+
+fn is_last_phase() -> bool {
+    ABORTED.load(SeqCst) || stop::untold() == 0
+}
 
 /// One phase's time, for its exits and its mail.
 pub struct Allowance {

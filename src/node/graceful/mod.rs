@@ -7,24 +7,18 @@ mod sweep;
 use super::{deadline, report, threads};
 use crate::base::text::join;
 use crate::service::{Context, dispatch, lifecycle, log, stop, stop_mail};
-use allowance::Allowance;
+use allowance::{ABORTED, Allowance};
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use sweep::PassedOver;
 
 const BY_ABORT: &str = "Stop cut short by ABORT";
-
-static ABORTED: AtomicBool = AtomicBool::new(false);
 
 /// ABORT during a stop waits for no more services, but their mail is still read.
 pub fn abort(caller: u32) {
     ABORTED.store(true, SeqCst);
     lifecycle::retire(caller);
-}
-
-fn is_last_phase() -> bool {
-    ABORTED.load(SeqCst) || stop::untold() == 0
 }
 
 /// False if it ran out of time, which has been reported. Otherwise the node is ending.
