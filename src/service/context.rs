@@ -6,8 +6,8 @@
 use super::Message;
 use super::kind::Kind;
 use super::module::{Callback, Instance, Module};
-use crate::base::spin::SpinLock;
 use crate::sched::{Habit, Mailbox};
+use parking_lot::Mutex;
 use std::ffi::c_char;
 use std::fs::File;
 use std::io::Write;
@@ -55,7 +55,7 @@ pub struct Context {
     pub(super) reserved: AtomicBool,
     /// Has given the ONSTOP command.
     pub(super) awaited: AtomicBool,
-    pub(super) details: SpinLock<Details>,
+    pub(super) details: Mutex<Details>,
 }
 
 /// What no ordinary message needs.

@@ -5,7 +5,7 @@
 //! bounded however many workers there are. A turn that finds no room is counted as lost.
 
 use super::kind::Kind;
-use crate::base::spin::SpinLock;
+use parking_lot::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -30,7 +30,7 @@ pub struct TurnRecord {
 }
 
 #[derive(Default)]
-pub struct Recorder(SpinLock<Recorded>);
+pub struct Recorder(Mutex<Recorded>);
 
 #[derive(Default)]
 pub struct Recorded {

@@ -13,7 +13,6 @@
 mod shard;
 
 use crate::base::clock::{self, CENTISECOND, CheapClock, MICROSECOND, SECOND};
-use crate::base::spin::SpinLock;
 use crate::memory::Block;
 use crate::service::message::{Origin, PTYPE_RESPONSE};
 use crate::service::{Message, census, registry, send, stop_mail, stop_replies};
@@ -39,8 +38,8 @@ const YEAR: u64 = 366 * 24 * 3600 * SECOND;
 /// A fifth of what the clock can hold.
 pub const MOST_SKIPPED_YEARS: u64 = 100;
 
-static SHARDS: [CachePadded<SpinLock<TimerShard>>; MOST_SHARDS] =
-    [const { CachePadded::new(SpinLock::new(TimerShard::new())) }; MOST_SHARDS];
+static SHARDS: [CachePadded<Mutex<TimerShard>>; MOST_SHARDS] =
+    [const { CachePadded::new(Mutex::new(TimerShard::new())) }; MOST_SHARDS];
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 /// The earliest deadline, as uptime. Changed under `ARMING`.
 static EARLIEST: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NEVER));
