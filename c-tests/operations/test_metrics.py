@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ from puppets import MIB, ODD_KIND, ODD_SCRIPT, Puppets, as_number, start
 
 from testkit import ROOT
 from testkit.loopback import connect, free_ports, listen, reset_on_close
-from testkit.process import eventually
+from testkit.process import eventually, run
 
 pytestmark = pytest.mark.native
 
@@ -64,6 +65,23 @@ def test_the_processors_follow_the_config_or_the_affinity_mask(nodes):
     eventually(lambda: node.scrape()("processors") == 2, "one processor counts as two")
     for value in (0, "many"):
         start(nodes, processors=value).wait().expect(1, stderr=f"Invalid processors {value} ")
+
+
+def test_the_processors_follow_the_quota_as_it_changes(nodes):
+    (groups := nodes.folder / "cgroup").mkdir()
+    (groups / "cpu").mkdir()
+    mounted = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
+    mounted += ['mount --bind "$0" /sys/fs/cgroup && exec "$@"', str(groups)]
+    if run([*mounted, "true"]).status != 0:
+        pytest.skip("unshare may not make a mount namespace here")
+    stub = nodes.core.cache.module(Path(__file__).with_name("many_processors.c"), "-D_GNU_SOURCE")
+    node = Puppets(nodes, mounted, {"LD_PRELOAD": str(stub)}, metrics=free_ports(1)[0])
+    assert node.scrape()("processors") == 64
+    for quota, count in ((390_000, 4), (1_200_000, 12), (50_000, 2)):
+        (groups / "cpu.max").write_text(f"{quota} 100000\n")
+        (groups / "cpu/cpu.cfs_period_us").write_text("100000\n")
+        (groups / "cpu/cpu.cfs_quota_us").write_text(f"{quota}\n")
+        node.scrape_until(lambda page, count=count: page("processors") == count, f"it is {count}")
 
 
 def test_it_is_read_only(nodes):

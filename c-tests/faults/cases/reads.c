@@ -5,6 +5,7 @@
 #include "gauges.h"
 #include <fcntl.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 
 #include "streams.h"
 
@@ -81,4 +82,31 @@ CASE(bound_datagram_socket_gives_whole_records) {
     require(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0, "socketpair");
     peer_write_pattern(ends[1], LARGEST_PIECE);
     check(bind_and_await_data(ends[0]) == LARGEST_PIECE, "the record arrives whole");
+}
+
+static atomic_int bound_pipe = -1, reads_of_an_empty_pipe;
+
+// Slow, so that another worker is told of the same data meanwhile.
+EXPORT ssize_t read(int fd, void *buffer, size_t size) {
+    int waiting;
+    if (fd == bound_pipe && ioctl(fd, FIONREAD, &waiting) == 0) {
+        reads_of_an_empty_pipe += waiting == 0;
+        usleep(5000);
+    }
+    return syscall(SYS_read, fd, buffer, size);
+}
+
+// Another process may make the descriptor block, as a shell does to a terminal that they share.
+//@ preload
+//@ native
+//@ set thread 4
+CASE(bound_descriptor_is_never_read_when_empty) {
+    int ends[2];
+    require(pipe(ends) == 0 && write(ends[1], "x", 1) == 1, "pipe");
+    bound_pipe = ends[0];
+    int bytes = bind_and_await_data(ends[0]);
+    while (bytes < 20 && write(ends[1], "x", 1) == 1) {
+        bytes += next_event(&script)->ud;
+    }
+    check(bytes == 20 && reads_of_an_empty_pipe == 0, "each read finds data");
 }

@@ -209,13 +209,43 @@ CASE(slow_services_starve_nobody_on_two_workers) {
     check_fair_among_slow_services(4);
 }
 
-enum { HUB_SENDERS = 10, HUB_BURST = 25, HUB_MESSAGES = 20 * HUB_SENDERS * HUB_BURST };
-static atomic_int hub_sent, hub_read, hub_read_at_the_end = -1;
-
 static void compute(uint64_t microseconds) {
     for (uint64_t end = skynet_thread_time() + microseconds; skynet_thread_time() < end;) {
     }
 }
+
+enum { MIXED = 24, MIXED_ROUNDS = 20 };
+static struct actor mixed[MIXED];
+static atomic_int mixed_turns[MIXED];
+
+static void block_or_compute(struct actor *self, UNUSED struct message *message) {
+    if ((self - mixed) % 3 == 0) {
+        usleep(500);
+    } else {
+        compute(100);
+    }
+    count_up(&mixed_turns[self - mixed]);
+    if (mixed_turns[0] < MIXED_ROUNDS) {
+        send_text(self, self, 0, "again");
+    }
+}
+
+// Before each one that blocks, the worker hands the rest to the global queue.
+//@ set thread 1
+//@ native
+CASE(services_keep_their_places_beside_those_that_block) {
+    launch_all(mixed, MIXED, block_or_compute);
+    send_to_all(mixed, MIXED);
+    await_count(&mixed_turns[0], MIXED_ROUNDS);
+    int out_of_step = 0;
+    for (int i = 0; i < MIXED; i++) {
+        out_of_step += abs(mixed_turns[i] - MIXED_ROUNDS) > 2;
+    }
+    check(out_of_step == 0, "each has had one turn a round");
+}
+
+enum { HUB_SENDERS = 10, HUB_BURST = 25, HUB_MESSAGES = 20 * HUB_SENDERS * HUB_BURST };
+static atomic_int hub_sent, hub_read, hub_read_at_the_end = -1;
 
 static void read_as_hub(UNUSED struct actor *self, UNUSED struct message *message) {
     compute(20);
