@@ -87,6 +87,11 @@ impl Idle {
         }
     }
 
+    /// One more worker could block, and every processor would still have one.
+    pub fn has_spare_worker(&self) -> bool {
+        self.limit() < self.workers.load(Relaxed)
+    }
+
     pub fn is_over_limit(&self) -> bool {
         self.awake() > self.limit()
     }

@@ -29,8 +29,9 @@ pub struct Meter {
     settled_at: Cell<u64>,
     settled_cpu: Cell<u64>,
     times_blocked: Cell<i64>,
-    /// The start of the last lap that slept or computed for long.
-    blocked_at: Cell<u64>,
+    /// The starts of the last lap that slept, and of the last that computed for long.
+    slept_at: Cell<u64>,
+    computed_at: Cell<u64>,
 }
 
 impl Meter {
@@ -43,7 +44,8 @@ impl Meter {
             settled_at: Cell::new(now),
             settled_cpu: Cell::new(clock::thread_cpu()),
             times_blocked: Cell::new(0),
-            blocked_at: Cell::new(0),
+            slept_at: Cell::new(0),
+            computed_at: Cell::new(0),
         }
     }
 
@@ -82,8 +84,10 @@ impl Meter {
             let times = os::times_blocked();
             self.times_blocked.replace(times) != times
         };
-        if spent >= LONG_COMPUTATION || (wall.saturating_sub(spent) >= LONG_LAP && slept()) {
-            self.blocked_at.set(start);
+        if spent >= LONG_COMPUTATION {
+            self.computed_at.set(start);
+        } else if wall.saturating_sub(spent) >= LONG_LAP && slept() {
+            self.slept_at.set(start);
         }
         // The system call is nobody's time, and the kernel likes to preempt on its way out.
         self.lap_start.set(self.now());
@@ -104,8 +108,19 @@ impl Meter {
         gained.saturating_sub(short_laps).min(wall)
     }
 
+    #[inline(always)]
+    fn is_since(&self, lap: u64, time: u64) -> bool {
+        lap.wrapping_sub(time) < self.lap_start().wrapping_sub(time)
+    }
+
+    #[inline(always)]
+    pub fn has_slept_since(&self, time: u64) -> bool {
+        self.is_since(self.slept_at.get(), time)
+    }
+
+    /// Slept, or computed for long.
     pub fn has_blocked_since(&self, time: u64) -> bool {
-        self.blocked_at.get().wrapping_sub(time) < self.lap_start().wrapping_sub(time)
+        self.has_slept_since(time) || self.is_since(self.computed_at.get(), time)
     }
 
     /// Processor time of the lap so far.

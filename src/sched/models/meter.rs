@@ -32,6 +32,10 @@ impl Meter {
         self.time.get() - self.lap_start.replace(self.time.get())
     }
 
+    pub fn has_slept_since(&self, _time: u64) -> bool {
+        false
+    }
+
     pub fn has_blocked_since(&self, _time: u64) -> bool {
         false
     }

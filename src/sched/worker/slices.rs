@@ -100,7 +100,10 @@ impl<T: Task> Worker<T> {
             task = woken;
         };
         let now = self.meter.lap_start();
-        self.queue().end_slice(now);
+        // The end of a sleep is like an event, unless sleepers are taking workers from the others.
+        if !(self.meter.has_slept_since(start.at) && self.scheduler.idle.has_spare_worker()) {
+            self.queue().end_slice(now);
+        }
         match outcome {
             Outcome::Idle => {}
             Outcome::Again => self.requeue(task),
