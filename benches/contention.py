@@ -71,6 +71,11 @@ ROWS = [
         percentiles("hub."),
     ),
     _row(
+        "contention/blocking-hub",
+        _c("tiers", _SENDERS, Tier("hub", 1, "thread", rate=400, burst=1, block_us=2_000)),
+        percentiles("hub."),
+    ),
+    _row(
         "contention/logger",
         replace(
             _c("log_delay", services=_SENDERS.services, block_us=_SENDERS.block_us, lines=20),

@@ -87,6 +87,11 @@ impl Idle {
         }
     }
 
+    /// How many may be awake.
+    pub fn capacity(&self) -> u32 {
+        self.limit().min(self.workers.load(Relaxed))
+    }
+
     /// One more worker could block, and every processor would still have one.
     pub fn has_spare_worker(&self) -> bool {
         self.limit() < self.workers.load(Relaxed)
@@ -105,7 +110,7 @@ impl Idle {
     #[inline]
     pub fn has_room(&self) -> bool {
         let counts = self.counts.load(Relaxed);
-        counts.is_multiple_of(AWAKE) && counts / AWAKE < self.limit().min(self.workers.load(Relaxed))
+        counts.is_multiple_of(AWAKE) && counts / AWAKE < self.capacity()
     }
 
     /// Call after publishing work. `interrupt_poller` runs if the poller is the one to wake.

@@ -156,10 +156,10 @@ impl<T: Sync> RunQueue<T> {
     /// Moves the woken tasks behind the backlog. For the owner only.
     #[inline]
     pub fn end_slice(&self, now: u64) {
-        if self.has_woken() {
+        while self.has_woken() {
             self.edit(|Lists { woken, backlog }| {
-                backlog.extend(woken.drain(..).map(|task| Runnable::new(task, now)));
-                backlog.extend(self.pop_slot().map(|task| Runnable::new(task, now)));
+                let batch = std::iter::from_fn(|| woken.pop_front().or_else(|| self.pop_slot())).take(BATCH);
+                backlog.extend(batch.map(|task| Runnable::new(task, now)));
             });
         }
     }
@@ -209,9 +209,8 @@ impl<T: Sync> RunQueue<T> {
                 return;
             }
             self.edit(|lists| {
-                global.edit(|tasks| {
-                    tasks.extend(std::iter::from_fn(|| self.pop_oldest(lists, now)).take(BATCH))
-                });
+                let batch = std::iter::from_fn(|| self.pop_oldest(lists, now)).take(BATCH);
+                global.edit(|tasks| batch.for_each(|runnable| tasks.push(runnable, now)));
             });
         }
     }
@@ -220,7 +219,7 @@ impl<T: Sync> RunQueue<T> {
     /// `blocks`, since those behind that would go back.
     pub fn pop_global(&self, global: &GlobalQueue<T>, most: usize, now: u64, blocks: impl Fn(&T) -> bool) {
         self.edit(|lists| {
-            // A time ahead of ours counts as long ago, so no task waits for a clock that stepped back.
+            // A time ahead of ours counts as long ago: our clock may have stepped back.
             let ours = lists.backlog.front().map_or(0, |front| now.saturating_sub(front.since));
             let is_older = |since| now.wrapping_sub(since) >= ours;
             if !is_older(global.oldest()) {
@@ -229,8 +228,8 @@ impl<T: Sync> RunQueue<T> {
             global.edit(|tasks| {
                 let mut blocked = false;
                 let next = || {
-                    tasks.peek().filter(|oldest| !blocked && is_older(oldest.since))?;
-                    tasks.pop().inspect(|runnable| blocked = blocks(runnable.task))
+                    let oldest = tasks.pop_if(|since| !blocked && is_older(since));
+                    oldest.inspect(|runnable| blocked = blocks(runnable.task))
                 };
                 lists.prepend(std::iter::from_fn(next).take(most.min(BATCH)));
             });

@@ -107,6 +107,8 @@ pub struct Scheduler<T: Task> {
     token_taken: CachePadded<AtomicBool>,
     /// The cheap clock when a worker last collected events.
     pub(super) polled_at: CachePadded<TimeHint>,
+    /// Workers that are catching up for one task alone. Only a count, so loom need not model it.
+    pub(super) dedicated: CachePadded<std::sync::atomic::AtomicU32>,
     processors: AtomicU32,
     shared: OnceLock<Shared<T>>,
 }
@@ -119,6 +121,7 @@ impl<T: Task> Scheduler<T> {
                 idle: CachePadded::new(Idle::new()),
                 token_taken: CachePadded::new(AtomicBool::new(false)),
                 polled_at: CachePadded::new(TimeHint::new(0)),
+                dedicated: CachePadded::new(std::sync::atomic::AtomicU32::new(0)),
                 processors: AtomicU32::new(0),
                 shared: OnceLock::new(),
             }
@@ -153,8 +156,8 @@ impl<T: Task> Scheduler<T> {
 
     /// Makes a task runnable, from any thread.
     pub fn inject(&self, task: &'static T) {
-        let runnable = Runnable::new(task, meter::now());
-        self.global.edit(|tasks| tasks.push(runnable));
+        let now = meter::now();
+        self.global.edit(|tasks| tasks.push(Runnable::new(task, now), now));
         self.notify();
     }
 

@@ -108,7 +108,7 @@ impl<T: Task> Watcher<T> {
             let is_held_up = watched.held_up || remote.blocking.load(Relaxed);
             let patience = if is_held_up || idle.has_room() { STALL } else { PREEMPTED };
             if age(watched) >= patience && !remote.hot.queue.is_empty() {
-                remote.hot.queue.flush(&scheduler.global, now.saturating_sub(age(watched)));
+                remote.hot.queue.flush(&scheduler.global, now);
                 acted = true;
             }
         }

@@ -1,4 +1,6 @@
 // Waking, exits, and the end of the node, while services are busy.
+#include <limits.h>
+
 #include "faults.h"
 #include "skynet_timer.h"
 
@@ -242,6 +244,91 @@ CASE(services_keep_their_places_beside_those_that_block) {
         out_of_step += abs(mixed_turns[i] - MIXED_ROUNDS) > 2;
     }
     check(out_of_step == 0, "each has had one turn a round");
+}
+
+// In these a crowd is always busy, and the turns of other services are counted in each of its rounds.
+enum { CROWD = 10, ROUNDS = 40 };
+static struct actor crowd[CROWD];
+static atomic_int rounds, other_turns[ROUNDS + 1];
+static int crowd_work;
+
+static void compute_in_crowd(struct actor *self, UNUSED struct message *message) {
+    if (rounds < ROUNDS) {
+        compute(crowd_work);
+        if (self == crowd) {
+            count_up(&rounds);
+        }
+        send_text(self, self, 0, "again");
+    }
+}
+
+// Preemption may spoil some rounds, so the claims are about a part of them.
+static int rounds_with_turns(int fewest, int most, struct actor *other, int microseconds_of_work) {
+    crowd_work = microseconds_of_work;
+    launch_all(crowd, CROWD, compute_in_crowd);
+    send_to_all(crowd, CROWD);
+    send_to_all(other, 1);
+    await_count(&rounds, ROUNDS);
+    int found = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        found += fewest <= other_turns[round] && other_turns[round] <= most;
+    }
+    return found;
+}
+
+static int event_pipe[2];
+
+// Its next event is always ready when it ends.
+static void block_on_each_event(struct actor *self, struct message *message) {
+    if (message->type == PTYPE_TEXT) {
+        require(pipe(event_pipe) == 0, "pipe");
+        skynet_socket_bind(self->context, event_pipe[0]);
+    } else if (rounds < ROUNDS) {
+        usleep(100);
+        other_turns[rounds]++;
+        require(write(event_pipe[1], "x", 1) == 1, "write");
+    }
+}
+
+//@ set thread 1
+//@ native
+CASE(a_service_that_blocks_on_events_leaves_the_others_their_share) {
+    static struct actor reader;
+    launch_all(&reader, 1, block_on_each_event);
+    check(rounds_with_turns(4, INT_MAX, &reader, 5) == 0, "it never has a run of turns");
+}
+
+static struct actor pair[2];
+static int pair_sleep;
+
+static void call_the_other(struct actor *self, UNUSED struct message *message) {
+    if (pair_sleep > 0 && self == pair) {
+        usleep(pair_sleep);
+    } else {
+        compute(5);
+    }
+    other_turns[rounds]++;
+    if (rounds < ROUNDS) {
+        send_text(self, &pair[self == pair], 0, "call");
+    }
+}
+
+// A whole slice holds several calls.
+//@ set thread 1
+//@ native
+CASE(services_that_call_each_other_repeat_briefly_beside_those_that_compute) {
+    launch_all(pair, 2, call_the_other);
+    check(rounds_with_turns(1, 2, pair, 20) > ROUNDS / 2, "they make one call a round");
+}
+
+// A round is far longer than the sleep. Waiting it out would allow one call, which is two turns.
+//@ set thread 4
+//@ set processors 1
+//@ native
+CASE(a_service_that_sleeps_does_not_wait_a_round_while_workers_are_spare) {
+    pair_sleep = 100;
+    launch_all(pair, 2, call_the_other);
+    check(rounds_with_turns(4, INT_MAX, pair, 300) > ROUNDS / 4, "it has several calls a round");
 }
 
 enum { HUB_SENDERS = 10, HUB_BURST = 25, HUB_MESSAGES = 20 * HUB_SENDERS * HUB_BURST };

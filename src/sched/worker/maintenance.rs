@@ -3,7 +3,7 @@
 
 use super::Worker;
 use crate::base::clock::{MICROSECOND, MILLISECOND};
-use crate::sched::scheduler::Task;
+use crate::sched::scheduler::{Scheduler, Task};
 use crate::sched::steal_backoff::Mark;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -46,11 +46,18 @@ impl<T: Task> Worker<T> {
     /// Takes this worker's share of the global queue, and of the events.
     pub(super) fn take_in_work(&self) {
         let (scheduler, start) = (self.scheduler, self.meter.now());
-        if scheduler.global.waiting() > 0 {
-            let share = scheduler.global.waiting().div_ceil(scheduler.idle.awake().max(1) as usize);
-            self.queue().pop_global(&scheduler.global, share, start, |task| task.habit().forecast().blocks());
-        }
+        self.take_global_tasks();
         while scheduler.shared().events.deliver_next() && self.meter.now().wrapping_sub(start) < DELIVERY {}
+    }
+
+    /// Those that are older than ours.
+    #[inline(always)]
+    pub(super) fn take_global_tasks(&self) {
+        let Scheduler { global, idle, .. } = self.scheduler;
+        if global.waiting() > 0 {
+            let share = global.waiting().div_ceil(idle.awake().max(1) as usize);
+            self.queue().pop_global(global, share, self.meter.now(), |task| task.habit().forecast().blocks());
+        }
     }
 
     fn review(&self, busy_since: Mark) -> bool {

@@ -60,7 +60,7 @@ impl<T: Task> Worker<T> {
             forecast: Cell::default(),
             first_wake: Cell::new(None),
             queued_since: Cell::default(),
-            catch_up: CatchUp::default(),
+            catch_up: CatchUp::new(&scheduler.dedicated),
             requeued_at: Cell::new(0),
             last_steal: Cell::new(None),
             reviewed_at: Cell::default(),

@@ -20,6 +20,7 @@ impl<T: Task> Worker<T> {
         if let Some((victim, stolen_at)) = self.last_steal.take() {
             victim.judge(self.since(stolen_at), self.meter.lap_start());
         }
+        self.catch_up.end();
         self.remote.hot.heartbeat.store(0, Relaxed);
         self.withdraw_offer();
         idle.transition_to_searching();

@@ -3,6 +3,7 @@
 use super::Worker;
 use super::maintenance::POLL_INTERVAL;
 use crate::base::clock::{MICROSECOND, MILLISECOND};
+use crate::sched::catch_up::Shortfall;
 use crate::sched::run_queue::Runnable;
 use crate::sched::scheduler::{Outcome, Task};
 
@@ -33,7 +34,7 @@ struct Slice {
 }
 
 impl<T: Task> Worker<T> {
-    /// Runs what events have woken, and then the backlog until a poll is due.
+    /// Runs what events have woken, and then the backlog for at least as long, or for a whole round.
     #[inline(always)]
     pub(super) fn run_slices(&self) {
         let start = self.mark();
@@ -43,13 +44,17 @@ impl<T: Task> Worker<T> {
                 Slice { length: EVENT_SLICE, repeat: EVENT_SLICE, turns: usize::MAX },
             );
         }
-        let (length, start) = (
-            self.since(start).took.saturating_mul(QUEUE_SHARE).clamp(POLL_INTERVAL, EVENT_SLICE),
-            self.mark(),
-        );
-        while let Some(runnable) = self.queue().pop_front() {
+        let (events_took, start) = (self.since(start).took, self.mark());
+        let length = events_took.saturating_mul(QUEUE_SHARE).min(EVENT_SLICE).max(events_took);
+        loop {
+            self.take_global_tasks();
+            let Some(runnable) = self.queue().pop_front() else { break };
+            if runnable.owed == 0 {
+                self.catch_up.end();
+            }
             self.run_slice(runnable, self.slice_for(runnable));
-            if self.since(start).took >= length {
+            let (took, has_gone_round) = (self.since(start).took, runnable.since >= start.at);
+            if took >= POLL_INTERVAL && (took >= length || has_gone_round) {
                 break;
             }
         }
@@ -110,10 +115,15 @@ impl<T: Task> Worker<T> {
             Outcome::Behind { read, unread } => {
                 let ran =
                     if std::ptr::eq(task, first.task) { first } else { Runnable::new(task, first.since) };
-                match self.catch_up.grant(ran, read, unread, now.wrapping_sub(self.turn_start.get()), now) {
-                    Some(runnable) => self.queue().push_front(runnable),
-                    None => self.requeue(task),
+                let turn =
+                    Shortfall { read, unread, took: now.wrapping_sub(self.turn_start.get()), ended: now };
+                let Some(runnable) = self.catch_up.grant(ran, turn, self.scheduler.idle.capacity()) else {
+                    return self.requeue(task);
+                };
+                if self.catch_up.is_dedicated() {
+                    self.queue().flush(&self.scheduler.global, now);
                 }
+                self.queue().push_front(runnable);
             }
         }
     }
