@@ -69,6 +69,12 @@ pub fn take() -> Vec<Sample> {
 }
 
 impl Details {
+    /// In parts.
+    fn launch_line(&self) -> [&[u8]; 3] {
+        let module = self.module.and_then(Module::name).unwrap_or_default().to_bytes();
+        [module, if self.argument.is_empty() { b"" } else { b" " }, &self.argument]
+    }
+
     fn kind(&mut self) -> Option<&'static Kind> {
         let module = self.module?;
         Some(
@@ -83,14 +89,12 @@ impl Context {
     /// The handle, with the module and arguments that it was launched with.
     pub fn describe(&self) -> Vec<u8> {
         let address = format!(":{:08x}", self.handle());
-        self.with_launch_line(|line| join!(address, " (", line.concat(), ")"))
+        join!(address, " (", self.details.lock().launch_line().concat(), ")")
     }
 
-    /// In parts. Allocates nothing, for a crash report.
-    pub fn with_launch_line<R>(&self, read: impl FnOnce([&[u8]; 3]) -> R) -> R {
-        let details = self.details.lock();
-        let module = details.module.and_then(Module::name).unwrap_or_default().to_bytes();
-        read([module, if details.argument.is_empty() { b"" } else { b" " }, &details.argument])
+    /// Neither waits nor allocates, for a crash report. It does nothing if the line is being changed.
+    pub fn try_launch_line(&self, read: impl FnOnce([&[u8]; 3])) {
+        self.details.try_lock().inspect(|details| read(details.launch_line()));
     }
 
     pub fn kind(&self) -> Option<&'static Kind> {

@@ -49,7 +49,7 @@ pub unsafe fn write(output: &mut Output, crash: &Crash) {
 
 fn write_service(output: &mut Output, service: &Context) {
     output.text(format_args!(":{:08x} (", service.handle()));
-    service.with_launch_line(|line| line.into_iter().for_each(|part| output.bytes(part)));
+    service.try_launch_line(|line| line.into_iter().for_each(|part| output.bytes(part)));
     output.bytes(b")");
 }
 
