@@ -1,6 +1,7 @@
 """What docs/operations.md promises, from the tree's unmodified Lua layer. Only our core has it."""
 
 import json
+import re
 import resource
 import signal
 from contextlib import closing
@@ -40,6 +41,8 @@ def test_stall_and_metrics(workspace):
     assert 'skynet_services{kind="snlua operated"} 2\n' in page, page
     assert f'{{kind="snlua operated",service="{stuck}",state="blocked"}}' in page, page
     assert "hunter2" not in page
+    lua_bytes = float(re.search(r'lua_memory_bytes{kind="snlua operated"} (.*)', page)[1])
+    assert 40_000 < lua_bytes < 400_000 if "skynet_allocated_bytes" in page else lua_bytes == 0
 
 
 def test_stop_and_trace(workspace):

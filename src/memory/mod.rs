@@ -10,8 +10,14 @@ pub mod exhaustion;
 #[cfg_attr(feature = "jemalloc", path = "jemalloc.rs")]
 #[cfg_attr(not(feature = "jemalloc"), path = "system.rs")]
 pub mod heap;
+#[allow(unsafe_code)]
+#[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
+pub mod huge_pages;
 #[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
 pub mod ledger;
+#[allow(unsafe_code)]
+#[cfg(feature = "jemalloc")]
+mod lua_heap;
 #[allow(unsafe_code)]
 #[cfg(feature = "jemalloc")]
 mod options;

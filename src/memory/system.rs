@@ -35,9 +35,22 @@ pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
     check(unsafe { libc::memalign(alignment, size) }, size)
 }
 
+/// There are none, so that valgrind sees each of Lua's blocks.
+pub enum LuaHeap {}
+
+impl LuaHeap {
+    pub fn swap(_heap: Option<Self>) -> Option<Self> {
+        None
+    }
+
+    pub fn bytes(&self) -> usize {
+        match *self {}
+    }
+}
+
 /// # Safety
 /// `block` is null or came from this function.
-pub unsafe fn lua_resize(block: *mut c_void, _old_size: usize, size: usize) -> *mut c_void {
+pub unsafe fn lua_resize(block: *mut c_void, size: usize) -> *mut c_void {
     // SAFETY: such a block is an ordinary `malloc` block.
     unsafe {
         if size == 0 {

@@ -3,10 +3,10 @@
 
 use super::settings::Extras;
 use super::stalls::Stalls;
-use super::{ending, flush};
+use super::{ending, flush, threads};
 use crate::base::clock::{self, MILLISECOND, SECOND};
 use crate::base::processors;
-use crate::memory::{CurrentHandle, SUPERVISOR_THREAD};
+use crate::memory::{CurrentHandle, SUPERVISOR_THREAD, huge_pages};
 use crate::service::dispatch::SCHEDULER;
 use crate::service::message::PTYPE_SYSTEM;
 use crate::service::worker_status::WorkerStatus;
@@ -54,6 +54,8 @@ pub fn supervise(signal_pipe: OwnedFd, statuses: &'static [WorkerStatus], extras
             flush::help_logger();
         }
         timer::check_alarm();
+        // Without the thread the heap stays on small pages.
+        let _ = huge_pages::due_pass().map(|pass| threads::spawn("skynet-memory", pass));
         let total = clock::stepped_back();
         if let step @ 1.. = total - std::mem::replace(&mut stepped_back, total) {
             let seconds = step as f64 / SECOND as f64;

@@ -38,6 +38,7 @@ pub struct Sample {
     pub kind: &'static Kind,
     pub waiting: usize,
     pub socket_backlog: usize,
+    pub lua_bytes: usize,
     /// Since the last harvest.
     pub messages: u64,
     pub cpu: u64,
@@ -63,7 +64,7 @@ pub fn take() -> Vec<Sample> {
             (context.handle() == handle).then(|| harvest(context, &mut details))??;
         drop(details);
         let (waiting, socket_backlog) = (context.waiting_messages(), context.socket_backlog.load(Relaxed));
-        Some(Sample { handle, kind, waiting, socket_backlog, messages, cpu })
+        Some(Sample { handle, kind, waiting, socket_backlog, lua_bytes: context.lua_bytes(), messages, cpu })
     };
     registry::handles().into_iter().filter_map(sample).collect()
 }

@@ -6,7 +6,9 @@
 use super::Message;
 use super::kind::Kind;
 use super::module::{Callback, Instance, Module};
+use crate::memory::heap::LuaHeap;
 use crate::sched::{Habit, Mailbox};
+use crossbeam_utils::atomic::AtomicCell;
 use parking_lot::Mutex;
 use std::ffi::c_char;
 use std::fs::File;
@@ -41,9 +43,16 @@ pub struct Context {
     halt: AtomicU8,
     pub(super) special: AtomicU8,
     pub(super) endless: AtomicBool,
+    /// It has owned a listener or a UDP socket, so the network layer wants to know of its exit. Used under
+    /// the lock of `details`.
+    pub(super) reports_exit: AtomicBool,
+    /// 0 only with no `lua_heap`, which spares a C service's turn that cache line.
+    lua_kibibytes: AtomicU32,
     /// In nanoseconds.
     pub(super) cpu: AtomicU64,
 
+    /// Empty while a thread runs the service.
+    lua_heap: AtomicCell<Option<LuaHeap>>,
     last_session: AtomicI32,
     /// Messages that the running turn has taken and not yet read.
     pub(super) unread: AtomicU32,
@@ -72,8 +81,6 @@ pub struct Details {
     pub kind: Option<&'static Kind>,
     /// The messages and processor time that have been added to its kind.
     pub harvested: (u64, u64),
-    /// It has owned a listener or a UDP socket, so the network layer wants to know of its exit.
-    pub reports_exit: bool,
 }
 
 impl Context {
@@ -86,7 +93,7 @@ impl Context {
         self.dispatched.store(0, Relaxed);
         self.special.store(0, Relaxed);
         self.halt.store(0, Relaxed);
-        for flag in [&self.endless, &self.reserved, &self.awaited] {
+        for flag in [&self.endless, &self.reserved, &self.awaited, &self.reports_exit] {
             flag.store(false, Relaxed);
         }
         self.habit.forget();
@@ -96,6 +103,30 @@ impl Context {
     #[inline(always)]
     pub fn handle(&self) -> u32 {
         self.handle.load(Relaxed)
+    }
+
+    /// Runs the service's own code, whose Lua objects then go to its heap.
+    #[inline(always)]
+    pub(super) fn with_lua_heap<R>(&self, run: impl FnOnce() -> R) -> R {
+        let outer = LuaHeap::swap((self.lua_bytes() > 0).then(|| self.lua_heap.take()).flatten());
+        let result = run();
+        if let Some(heap) = LuaHeap::swap(outer) {
+            self.set_lua_heap(Some(heap));
+        }
+        result
+    }
+
+    #[inline(never)]
+    pub(super) fn set_lua_heap(&self, heap: Option<LuaHeap>) {
+        let kibibytes = heap.as_ref().map_or(0, |heap| (heap.bytes() >> 10).clamp(1, u32::MAX as usize));
+        self.lua_kibibytes.store(kibibytes as u32, Relaxed);
+        self.lua_heap.store(heap);
+    }
+
+    /// As of the end of its last turn.
+    #[inline(always)]
+    pub fn lua_bytes(&self) -> usize {
+        (self.lua_kibibytes.load(Relaxed) as usize) << 10
     }
 
     pub fn callback(&self) -> &Callback {

@@ -189,22 +189,25 @@ impl Context {
             report_overload(self.handle(), backlog);
         }
         let batch = !rest.is_empty();
-        loop {
-            if batch {
-                self.unread.store(rest.len() as u32, Relaxed);
-            }
-            status.begin_message(&message);
-            read(message);
-            if rest.is_empty() {
-                break;
-            }
-            if self.must_end_turn() || !go_on() {
-                self.unread.store(0, Relaxed);
-                break;
-            }
-            let Some(next) = rest.pop() else { break };
-            message = next;
-        }
+        self.with_lua_heap(
+            #[inline(always)]
+            || loop {
+                if batch {
+                    self.unread.store(rest.len() as u32, Relaxed);
+                }
+                status.begin_message(&message);
+                read(message);
+                if rest.is_empty() {
+                    break;
+                }
+                if self.must_end_turn() || !go_on() {
+                    self.unread.store(0, Relaxed);
+                    break;
+                }
+                let Some(next) = rest.pop() else { break };
+                message = next;
+            },
+        );
         status.end_turn();
         rest.take()
     }

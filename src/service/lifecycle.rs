@@ -10,6 +10,7 @@ use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::text::join;
 use crate::memory::Block;
+use crate::memory::heap::LuaHeap;
 use parking_lot::Mutex;
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -35,7 +36,7 @@ fn inside<R>(context: &'static Context, call: impl FnOnce() -> R) -> R {
     };
     let outer = Entered::get();
     enter(Some(context));
-    let result = call();
+    let result = context.with_lua_heap(call);
     enter(outer);
     result
 }
@@ -50,7 +51,9 @@ pub struct Launched {
 pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let failed = |source, cause| log::line(source, join!("error: launch ", name, " FAILED", cause));
     let module = module::query(name)?;
-    let instance = Arc::new(module.create()?);
+    let outer = LuaHeap::swap(None);
+    let (instance, lua_heap) = (module.create(), LuaHeap::swap(outer));
+    let instance = Arc::new(instance?);
     let text = argument.unwrap_or_default().to_bytes();
     let details = Details {
         module: Some(module),
@@ -72,6 +75,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
             return None;
         }
     };
+    context.set_lua_heap(lua_heap);
     let handle = context.handle();
     let started = inside(context, move || instance.init(context, argument)) == 0;
     if started {
@@ -194,11 +198,12 @@ pub(super) fn clean_up(context: &'static Context) {
     } else {
         release()
     }
+    context.set_lua_heap(None);
     let mut details = std::mem::take(&mut *context.details.lock());
     if census::is_on() {
         census::harvest(context, &mut details);
     }
-    if details.reports_exit {
+    if context.reports_exit.load(Relaxed) {
         socket_event::report_exit();
     }
     let mut mail = context.mailbox.drain();

@@ -62,9 +62,9 @@ pub fn connect(network: Network, backlog_limit: usize) {
 /// Asks for [`Network::owner_exited`] at a service's exit. False if it has exited already.
 pub fn report_exit_of(owner: u32) -> bool {
     let Some(context) = registry::peek(owner) else { return false };
-    let mut details = context.details.lock();
+    let _details = context.details.lock();
     let is_alive = registry::peek(owner).is_some_and(|again| std::ptr::eq(again, context));
-    details.reports_exit |= is_alive;
+    context.reports_exit.fetch_or(is_alive, Relaxed);
     is_alive
 }
 

@@ -1,4 +1,7 @@
 // Memory goes back after a burst: to the allocator, and with jemalloc to the system as well.
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "gauges.h"
 #include "streams.h"
 
@@ -75,10 +78,29 @@ CASE(unsent_socket_data_gives_the_memory_back) {
     check_memory_goes_back();
 }
 
-enum { AGENTS = 10000, AGENT_BYTES = BURST / AGENTS };
+enum { AGENTS = 10000, OBJECT_BYTES = 96, OBJECTS = BURST / AGENTS / OBJECT_BYTES };
+
+// A list of small blocks, as in a Lua state.
+static void *make_objects(int count) {
+    void *list = NULL;
+    while (count-- > 0) {
+        void **object = skynet_lalloc(NULL, 0, OBJECT_BYTES);
+        *object = list;
+        list = object;
+    }
+    return list;
+}
+
+static void free_objects(void *list) {
+    while (list != NULL) {
+        void *rest = *(void **)list;
+        skynet_lalloc(list, OBJECT_BYTES, 0);
+        list = rest;
+    }
+}
 
 EXPORT void *agent_create(void) {
-    return memset(skynet_lalloc(NULL, 0, AGENT_BYTES), 'a', AGENT_BYTES);
+    return make_objects(OBJECTS);
 }
 
 EXPORT int agent_init(void *instance, struct skynet_context *context, const char *parameter) {
@@ -86,7 +108,66 @@ EXPORT int agent_init(void *instance, struct skynet_context *context, const char
 }
 
 EXPORT void agent_release(void *instance) {
-    skynet_lalloc(instance, AGENT_BYTES, 0);
+    free_objects(instance);
+}
+
+static void *objects;
+
+static void make_a_burst(UNUSED struct actor *self, UNUSED struct message *message) {
+    objects = make_objects(BURST / OBJECT_BYTES);
+}
+
+// As with a shared table, the blocks outlive their service.
+//@ native
+//@ slow
+CASE(lua_objects_that_another_service_frees_give_the_memory_back) {
+    static struct actor maker = {.label = "maker", .on_message = make_a_burst};
+    note_baseline();
+    launch(&maker);
+    send_text(&script, &maker, 0, "make");
+    settle(&maker);
+    kill_and_await(&maker);
+    check_burst_shows();
+    free_objects(objects);
+    check_memory_goes_back();
+}
+
+#if JEMALLOC
+static long huge_bytes(void) {
+    char line[200];
+    long kibibytes = 0;
+    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    while (fgets(line, sizeof line, file) && sscanf(line, "AnonHugePages: %ld", &kibibytes) != 1) {
+    }
+    fclose(file);
+    return kibibytes * KIB;
+}
+
+static bool system_gives_huge_pages(void) {
+    enum { HUGE_PAGE = 2 * MIB, COLLAPSE = 25 };
+    char setting[100] = "";
+    int fd = open("/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY);
+    return read(fd, setting, sizeof setting - 1) > 0 && strstr(setting, "[madvise]") != NULL &&
+           madvise(memset(aligned_alloc(HUGE_PAGE, HUGE_PAGE), 1, HUGE_PAGE), HUGE_PAGE,
+                   COLLAPSE) == 0;
+}
+#endif
+
+//@ native
+//@ slow
+CASE(lua_objects_go_on_huge_pages_and_still_give_the_memory_back) {
+#if JEMALLOC
+    if (!system_gives_huge_pages()) {
+        skip_case("this system does not collapse pages on request");
+    }
+    note_baseline();
+    void *list = make_objects(BURST / OBJECT_BYTES);
+    CHECK_EVENTUALLY(huge_bytes() > BURST / 4, "they are on huge pages");
+    free_objects(list);
+    check_memory_goes_back();
+#else
+    skip_case("it needs jemalloc");
+#endif
 }
 
 // cloudwu/skynet#666, cloudwu/skynet#889

@@ -93,10 +93,11 @@ fn services(page: &Page) -> Result<()> {
     page.table("cpu_seconds_total", "Processor time in callbacks that have returned.", ["kind"], cpu)?;
 
     type Figure<'a> = (&'a str, &'a str, &'a dyn Fn(&Sample) -> f64);
-    let by_kind: [Figure; 4] = [
+    let by_kind: [Figure; 5] = [
         ("services", "Services alive.", &|_| 1.0),
         ("mailbox_messages", "Messages waiting.", &waiting),
         ("c_memory_bytes", "Memory from malloc; Lua's own is not included.", &bytes),
+        ("lua_memory_bytes", "Memory that Lua heaps take.", &|sample| sample.lua_bytes as f64),
         ("socket_unread_bytes", "Socket data waiting in mailboxes.", &|sample| sample.socket_backlog as f64),
     ];
     for (name, help, figure) in by_kind {

@@ -13,7 +13,6 @@ pub mod interrupt;
 mod lua;
 mod message;
 mod modules;
-mod nursery;
 pub mod socket;
 mod state;
 
