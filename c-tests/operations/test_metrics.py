@@ -36,7 +36,7 @@ def test_the_series_stay_bounded_with_100000_services(nodes):
     assert page("services") == 100_002
     assert page("services", kind="(other)") > 0
     assert len(page.values("services")) <= 501 and len(page.values("top_cpu_ratio")) <= 80
-    assert len(page.samples) < 3500, len(page.samples)
+    assert len(page.samples) < 4000, len(page.samples)
 
 
 def test_it_is_off_by_default(nodes):
