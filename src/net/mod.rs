@@ -9,6 +9,7 @@
 pub mod address;
 mod backlog;
 mod connector;
+mod cork;
 mod linger;
 mod listener;
 pub mod poller;

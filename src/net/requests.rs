@@ -6,9 +6,9 @@ use super::write_queue::{Outgoing, Priority};
 use super::{address, backlog, connector, linger, listener, poller, resolver, sweeper, table, throttle};
 use crate::base::os;
 use crate::base::text::join;
-use crate::service::log;
 use crate::service::socket_event::{self, *};
 use crate::service::stop_replies::Awaits;
+use crate::service::{log, socket_write};
 use rustix::event::epoll::EventFlags;
 use socket2::{Domain, Type};
 use std::ffi::CStr;
@@ -34,13 +34,17 @@ pub fn init(limits: Limits) {
     listener::keep_a_spare_descriptor();
     backlog::set_limit(limits.unsent);
     socket_event::connect(
-        Network { orphaned, backlog_cleared, owner_exited: sweeper::look_for_stray_ports },
+        Network { orphaned, backlog_cleared, owner_exited: sweeper::look_for_stray_ports, uncork },
         limits.unread,
     );
 }
 
 pub fn serve(id: i32, flags: EventFlags) {
     table::with(id, |socket| socket.on_ready(flags));
+}
+
+fn uncork(id: i32) {
+    table::with_corked(id, Socket::uncork);
 }
 
 fn backlog_cleared(owner: u32) {
@@ -153,6 +157,11 @@ pub fn udp_connect(id: i32, host: Option<&CStr>, port: u16) -> Option<()> {
 
 /// False if the send is refused. `peer` is for a datagram.
 pub fn send(caller: u32, id: i32, data: Outgoing, priority: Priority, peer: Option<SocketAddr>) -> bool {
+    if let Some(turn) = socket_write::begin(id).filter(|_| priority == Priority::High && peer.is_none())
+        && table::with_corked(id, |socket| socket.cork(data.bytes(), turn)) == Some(true)
+    {
+        return true;
+    }
     let (len, mut data) = (data.bytes().len(), Some(data));
     loop {
         let try_send = |socket: &mut Socket| {

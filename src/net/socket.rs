@@ -1,5 +1,6 @@
 //! One socket's state, and the rules that all sockets share.
 
+use super::cork::Cork;
 use super::progress::Progress;
 use super::raw::Descriptor;
 use super::traffic::{self, Traffic};
@@ -82,6 +83,7 @@ pub struct Socket {
     /// Kept for a descriptor that a connection attempt has yet to open.
     pub nodelay: bool,
     pub read_size: usize,
+    pub cork: Cork,
     pub queue: WriteQueue,
     next_warning: usize,
     /// Kept while there is a backlog, from the first time that it is judged.
@@ -136,6 +138,7 @@ impl Socket {
             finished: false,
             nodelay: false,
             read_size: SMALLEST_READ,
+            cork: Cork::default(),
             queue: WriteQueue::default(),
             next_warning: FIRST_WARNING,
             progress: None,

@@ -142,11 +142,15 @@ impl Socket {
         if !direct || !self.queue.is_empty() {
             return self.enqueue(data, None, None, priority);
         }
+        self.send_directly(data);
+    }
+
+    pub(super) fn send_directly(&mut self, data: Outgoing) {
         // An error comes up again when the poller flushes, and is reported in its place there.
         let sent = net::send(self.fd(), data.bytes(), SendFlags::NOSIGNAL).unwrap_or(0);
         self.sent.add(sent);
         if sent < data.bytes().len() {
-            self.enqueue(data, Some(sent), None, priority);
+            self.enqueue(data, Some(sent), None, Priority::High);
         }
     }
 

@@ -30,6 +30,15 @@ pub fn insert(mut socket: Socket, action: impl FnOnce(&mut Socket)) -> Option<i3
 /// Runs `action` under the socket's lock. `None` if there is no such socket.
 #[inline]
 pub fn with<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
+    with_corked(id, |socket| {
+        socket.uncork();
+        (!socket.finished).then(|| action(socket))
+    })?
+}
+
+/// The same, but what is corked stays so.
+#[inline]
+pub fn with_corked<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
     let slot = DIRECTORY.candidate(id as u32)?;
     let mut contents = slot.0.lock();
     let result = action(contents.as_mut().filter(|socket| socket.id == id)?);

@@ -31,6 +31,9 @@ pub trait Task: Sync + Sized + 'static {
 
     fn habit(&self) -> &Habit;
 
+    /// Called by the watcher at each look, while that worker stays in one message.
+    fn on_stall(_worker: usize) {}
+
     /// Called on a worker, or the watcher, that is about to park.
     fn before_park() {}
 }

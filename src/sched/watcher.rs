@@ -85,6 +85,7 @@ impl<T: Task> Watcher<T> {
                 (watched.computed, watched.held_up) = (0, false);
             }
             if age(watched) >= STALL || remote.blocking.load(Relaxed) {
+                T::on_stall(index);
                 stalled += 1;
                 tasks_wait |= !remote.hot.queue.is_empty();
             }

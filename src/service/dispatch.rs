@@ -5,7 +5,8 @@ use super::message::Origin;
 use super::trace::{RECORDING, TurnRecord};
 use super::worker_status::WorkerStatus;
 use super::{
-    Context, Message, bookmark, census, harbor, lifecycle, log, message_log, socket_event, stop_mail,
+    Context, Message, bookmark, census, harbor, lifecycle, log, message_log, socket_event, socket_write,
+    stop_mail,
 };
 use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
@@ -20,7 +21,7 @@ static WORKERS: OnceLock<Box<[WorkerStatus]>> = OnceLock::new();
 static PROFILING: AtomicBool = AtomicBool::new(true);
 
 thread_word! {
-    CurrentWorker: Option<&'static Worker<Context>>
+    pub(super) CurrentWorker: Option<&'static Worker<Context>>
 }
 
 thread_local! {
@@ -106,6 +107,9 @@ impl Task for Context {
                 self.bill(worker.end_message());
             },
         );
+        if worker.data.written_socket.load(Relaxed) != 0 {
+            self.end_writes(worker);
+        }
         let (read, unread) = (taken - rest.len() as u32, rest.len() as u32);
         if RECORDING.load(Relaxed) {
             self.record_turn(worker, sender, ptype, read);
@@ -123,12 +127,23 @@ impl Task for Context {
         &self.habit
     }
 
+    fn on_stall(worker: usize) {
+        socket_write::uncork(&workers()[worker]);
+    }
+
     fn before_park() {
         heap::trim();
     }
 }
 
 impl Context {
+    #[inline(never)]
+    fn end_writes(&self, worker: &Worker<Self>) {
+        socket_write::uncork(worker.data);
+        worker.data.written_socket.store(0, Relaxed);
+        self.bill(worker.end_message());
+    }
+
     #[cold]
     fn clean_up_on(&'static self, worker: &Worker<Self>) -> Outcome {
         worker.unbilled(|| lifecycle::clean_up(self));

@@ -23,6 +23,7 @@ pub mod registry;
 pub mod send;
 #[allow(unsafe_code)]
 pub mod socket_event;
+pub mod socket_write;
 pub mod stop;
 pub mod stop_mail;
 pub mod stop_replies;

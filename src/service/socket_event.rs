@@ -49,6 +49,7 @@ pub struct Network {
     pub orphaned: fn(SocketMessage),
     pub backlog_cleared: fn(owner: u32),
     pub owner_exited: fn(),
+    pub uncork: fn(socket: i32),
 }
 
 static NETWORK: OnceLock<Network> = OnceLock::new();
@@ -70,6 +71,10 @@ pub fn report_exit_of(owner: u32) -> bool {
 
 pub(super) fn report_exit() {
     NETWORK.get().inspect(|network| (network.owner_exited)());
+}
+
+pub(super) fn uncork(socket: i32) {
+    NETWORK.get().inspect(|network| (network.uncork)(socket));
 }
 
 pub enum Body<'a> {

@@ -24,6 +24,8 @@ pub struct WorkerStatus {
     checked_version: AtomicU32,
     /// The service whose turn it is.
     context: AtomicRef<Context>,
+    /// The socket that the turn last wrote to, or 0.
+    pub(super) written_socket: AtomicI32,
     /// As `lifecycle::Entered`, for other threads to read.
     pub entered: AtomicRef<Context>,
     /// Set for a worker.

@@ -13,7 +13,7 @@ use super::run_queue::RunQueue;
 use super::scheduler::{Outcome, Remote, Scheduler, Task};
 use super::steal_backoff::{Mark, Span, StealBackoff};
 use crate::base::os::ThreadProbe;
-use slices::SLICE;
+use slices::{EVENT_SLICE, SLICE};
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -105,6 +105,12 @@ impl<T: Task> Worker<T> {
     #[inline(always)]
     pub fn has_time(&self) -> bool {
         self.meter.lap_start().wrapping_sub(self.turn_start.get()) < SLICE
+    }
+
+    /// As far as can be told from the task's habit and the time so far.
+    pub fn turn_ends_soon(&self) -> bool {
+        let (forecast, so_far) = (self.forecast.get(), self.meter.now().wrapping_sub(self.turn_start.get()));
+        !forecast.blocks() && forecast.length().max(so_far) < EVENT_SLICE
     }
 
     /// When the running turn began, and when its last message ended.

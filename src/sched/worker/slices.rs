@@ -11,7 +11,7 @@ use crate::sched::scheduler::{Outcome, Task};
 /// repays warming the cache for a Lua service (measured on 2,500 pairs).
 pub const SLICE: u64 = 50 * MICROSECOND;
 /// The slice of the tasks that events have woken. It holds a request of a dozen cold Lua messages.
-const EVENT_SLICE: u64 = 250 * MICROSECOND;
+pub const EVENT_SLICE: u64 = 250 * MICROSECOND;
 /// After a short event slice the backlog runs for this many times as long. Busy sockets are then read
 /// in batches (measured: a twentieth of a game server's time).
 const QUEUE_SHARE: u64 = 4;
