@@ -68,10 +68,9 @@ pub unsafe extern "C" fn skynet_strdup(str: *const c_char) -> *mut c_char {
 }
 
 /// Lua's allocator; `nsize` 0 frees. Its blocks are not billed to a service, and only it may resize
-/// or free them. Any thread may. `osize` is ignored.
+/// or free them. Any thread may. `osize`, the block's present size, is used only for a metric.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_lalloc(ptr: *mut c_void, osize: usize, nsize: usize) -> *mut c_void {
-    let _ = osize;
     // SAFETY: the caller keeps the rules above.
-    unsafe { heap::lua_resize(ptr, nsize) }
+    unsafe { heap::lua_resize(ptr, osize, nsize) }
 }

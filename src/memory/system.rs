@@ -50,7 +50,7 @@ impl LuaHeap {
 
 /// # Safety
 /// `block` is null or came from this function.
-pub unsafe fn lua_resize(block: *mut c_void, size: usize) -> *mut c_void {
+pub unsafe fn lua_resize(block: *mut c_void, _old_size: usize, size: usize) -> *mut c_void {
     // SAFETY: such a block is an ordinary `malloc` block.
     unsafe {
         if size == 0 {

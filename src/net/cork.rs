@@ -16,19 +16,17 @@ const MOST_CORKED: usize = 16 << 10;
 #[derive(Default)]
 pub struct Cork {
     bytes: Vec<u8>,
-    /// Whether a turn's first write was followed by another, the last time that it was in the turn's
-    /// last message, and that it was not. If it was alone, the next is sent at once.
-    was_followed: [bool; 2],
-    first_had_more_messages: bool,
+    /// The last turn that wrote, with messages left or more than once, did write more than once.
+    first_was_followed: bool,
 }
 
 impl Cork {
+    /// A turn's first write is sent at once, unless the messages that are left are likely to add to it.
     fn expects_more(&mut self, turn: InTurn) -> bool {
-        if !turn.has_written {
-            self.first_had_more_messages = turn.has_more_messages;
+        if !turn.has_written && !turn.has_more_messages {
+            return false;
         }
-        let was_followed = &mut self.was_followed[usize::from(self.first_had_more_messages)];
-        std::mem::replace(was_followed, turn.has_written) || turn.has_written
+        std::mem::replace(&mut self.first_was_followed, turn.has_written) || turn.has_written
     }
 }
 

@@ -34,17 +34,19 @@ pub fn init(limits: Limits) {
     listener::keep_a_spare_descriptor();
     backlog::set_limit(limits.unsent);
     socket_event::connect(
-        Network { orphaned, backlog_cleared, owner_exited: sweeper::look_for_stray_ports, uncork },
+        Network {
+            orphaned,
+            backlog_cleared,
+            owner_exited: sweeper::look_for_stray_ports,
+            uncork: |id| _ = table::with_corked(id, Socket::uncork),
+            try_uncork: |id| _ = table::try_with_corked(id, Socket::uncork),
+        },
         limits.unread,
     );
 }
 
 pub fn serve(id: i32, flags: EventFlags) {
     table::with(id, |socket| socket.on_ready(flags));
-}
-
-fn uncork(id: i32) {
-    table::with_corked(id, Socket::uncork);
 }
 
 fn backlog_cleared(owner: u32) {

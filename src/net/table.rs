@@ -2,7 +2,7 @@
 
 use super::socket::Socket;
 use crate::base::directory::{Directory, Editor};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 #[derive(Default)]
 #[repr(align(64))]
@@ -40,14 +40,29 @@ pub fn with<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
 #[inline]
 pub fn with_corked<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
     let slot = DIRECTORY.candidate(id as u32)?;
-    let mut contents = slot.0.lock();
+    apply(slot, slot.0.lock(), id, action)
+}
+
+/// The same, unless another thread is using the socket.
+pub fn try_with_corked<R>(id: i32, action: impl FnOnce(&mut Socket) -> R) -> Option<R> {
+    let slot = DIRECTORY.candidate(id as u32)?;
+    apply(slot, slot.0.try_lock()?, id, action)
+}
+
+#[inline]
+fn apply<R>(
+    slot: &'static Slot,
+    mut contents: MutexGuard<Option<Socket>>,
+    id: i32,
+    action: impl FnOnce(&mut Socket) -> R,
+) -> Option<R> {
     let result = action(contents.as_mut().filter(|socket| socket.id == id)?);
     free_if_finished(slot, contents);
     Some(result)
 }
 
 #[inline]
-fn free_if_finished(slot: &'static Slot, mut contents: parking_lot::MutexGuard<Option<Socket>>) {
+fn free_if_finished(slot: &'static Slot, mut contents: MutexGuard<Option<Socket>>) {
     if let Some(mut socket) = contents.take_if(|socket| socket.finished) {
         drop(contents);
         socket.harvest();

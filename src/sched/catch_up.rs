@@ -3,7 +3,7 @@
 //! One turn a round would let it fall behind without bound when rounds are long. So it keeps its
 //! place until it has read what was waiting. A worker gives such turns a bounded share of the time
 //! since the task became runnable, which bounds the others' wait. A task that is far behind even so
-//! gets the worker to itself, as long as half of the workers are left for the others.
+//! gets the worker to itself, as long as half of the workers are left for the others, and serve them.
 
 use super::run_queue::Runnable;
 use crate::base::clock::MILLISECOND;
@@ -16,6 +16,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 const SHARE: u64 = 2;
 /// Work left that is worth moving the worker's other tasks for. Two of skynet's clock ticks.
 const FAR_BEHIND: u64 = 20 * MILLISECOND;
+/// If the global queue stands still for this long, the other workers are stuck. Guessed: longer than
+/// most callbacks that block.
+const STANDSTILL: u64 = 50 * MILLISECOND;
 
 /// A turn that left mail unread.
 pub struct Shortfall {
@@ -29,22 +32,27 @@ pub struct CatchUp {
     /// The time up to which the worker's share is spent.
     spent_until: Cell<u64>,
     is_dedicated: Cell<bool>,
+    /// The head of the global queue, and since when it has been that.
+    others: Cell<(Option<u64>, u64)>,
     /// How many of all workers are.
     dedicated: &'static AtomicU32,
 }
 
 impl CatchUp {
     pub fn new(dedicated: &'static AtomicU32) -> Self {
-        Self { spent_until: Cell::new(0), is_dedicated: Cell::new(false), dedicated }
+        Self { spent_until: Cell::new(0), is_dedicated: Cell::new(false), others: Cell::default(), dedicated }
     }
 
-    /// Returns the task if it goes next. `workers` are those that may be awake.
+    /// Returns the task if it goes next. `workers` are those that may be awake, or 0 if the others are stuck.
     pub fn grant<T>(&self, ran: Runnable<T>, turn: Shortfall, workers: u32) -> Option<Runnable<T>> {
         let Shortfall { read, unread, took, ended } = turn;
         let owed = if ran.owed > 0 { ran.owed.saturating_sub(read) } else { unread };
         let unspent = ended.wrapping_sub(self.spent_until.get()).min(ended.saturating_sub(ran.since));
         let left = unspent.checked_sub(took.saturating_add(took / SHARE));
         left.inspect(|left| self.spent_until.set(ended - left));
+        if workers == 0 {
+            self.end();
+        }
         if left.is_none()
             && !self.is_dedicated()
             && took.saturating_mul(owed.into()) > FAR_BEHIND * u64::from(read)
@@ -53,6 +61,16 @@ impl CatchUp {
             self.is_dedicated.set(self.dedicated.try_update(Relaxed, Relaxed, one_more).is_ok());
         }
         (owed > 0 && (left.is_some() || self.is_dedicated())).then_some(Runnable { owed, ..ran })
+    }
+
+    /// Call before `grant`, with the `since` of the global queue's head. False if it stands still.
+    pub fn are_others_served(&self, head: Option<u64>, now: u64) -> bool {
+        let (before, since) = self.others.get();
+        if head.is_none() || head != before {
+            self.others.set((head, now));
+            return true;
+        }
+        now.wrapping_sub(since) < STANDSTILL
     }
 
     /// The worker's other tasks must then go elsewhere.

@@ -128,7 +128,7 @@ impl Task for Context {
     }
 
     fn on_stall(worker: usize) {
-        socket_write::uncork(&workers()[worker]);
+        socket_write::try_uncork(&workers()[worker]);
     }
 
     fn before_park() {

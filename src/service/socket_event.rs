@@ -50,9 +50,11 @@ pub struct Network {
     pub backlog_cleared: fn(owner: u32),
     pub owner_exited: fn(),
     pub uncork: fn(socket: i32),
+    /// Never waits.
+    pub try_uncork: fn(socket: i32),
 }
 
-static NETWORK: OnceLock<Network> = OnceLock::new();
+pub(super) static NETWORK: OnceLock<Network> = OnceLock::new();
 static BACKLOG_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 pub fn connect(network: Network, backlog_limit: usize) {
@@ -71,10 +73,6 @@ pub fn report_exit_of(owner: u32) -> bool {
 
 pub(super) fn report_exit() {
     NETWORK.get().inspect(|network| (network.owner_exited)());
-}
-
-pub(super) fn uncork(socket: i32) {
-    NETWORK.get().inspect(|network| (network.uncork)(socket));
 }
 
 pub enum Body<'a> {

@@ -1,7 +1,7 @@
 //! Which socket the running turn writes to, so that the network layer can gather its writes.
 
 use super::dispatch::CurrentWorker;
-use super::socket_event;
+use super::socket_event::NETWORK;
 use super::worker_status::WorkerStatus;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,9 +27,16 @@ pub fn begin(socket: i32) -> Option<InTurn> {
         .then(|| InTurn { has_written, has_more_messages: context.unread.load(Relaxed) > 0 })
 }
 
-/// Sends what the worker's turn has gathered so far, from any thread.
+/// Sends what this worker's turn has gathered so far.
 pub(super) fn uncork(status: &WorkerStatus) {
-    if let socket @ 1.. = status.written_socket.load(Relaxed) {
-        socket_event::uncork(socket);
+    if let (socket @ 1.., Some(network)) = (status.written_socket.load(Relaxed), NETWORK.get()) {
+        (network.uncork)(socket);
+    }
+}
+
+/// The same for another worker, which may be holding the socket's lock.
+pub(super) fn try_uncork(status: &WorkerStatus) {
+    if let (socket @ 1.., Some(network)) = (status.written_socket.load(Relaxed), NETWORK.get()) {
+        (network.try_uncork)(socket);
     }
 }

@@ -1,4 +1,5 @@
 // A turn's writes to one socket leave together, and only the peer can tell.
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "streams.h"
@@ -55,63 +56,78 @@ static int fewest_calls(int messages, int pieces) {
 //@ set thread 1
 CASE(writes_of_one_turn_leave_in_one_call) {
     begin(write_as_told);
-    check(fewest_calls(1, PIECES) == 1, "those of one message do");
-    check(fewest_calls(PIECES, 1) == 1, "those of several do");
+    check(fewest_calls(1, PIECES) == 2, "those of one message do, after the first");
+    check(fewest_calls(PIECES, 1) == 1, "those of several messages do");
     check(peer_reads_pattern(target.peer, written), "every byte arrives in order");
 }
 
 static atomic_int late_writes;
 
-static void write_once(struct actor *self, UNUSED struct message *message) {
+static void write_as_told_and_watch(struct actor *self, struct message *message) {
     int before = send_calls;
-    write_pieces(self, 1);
+    write_pieces(self, message->session);
     late_writes += send_calls == before;
+    count_up(&turns);
 }
 
 //@ preload
 //@ native
+//@ set thread 1
 CASE(a_lone_write_leaves_at_once) {
-    begin(write_once);
+    begin(write_as_told_and_watch);
     for (int try = 0; try < TRIES; try++) {
-        send_text(&script, &writer, 0, "write");
-        settle(&writer);
+        send_text(&script, &writer, try % 2 ? 1 : PIECES, "write");
+        await_count(&turns, try + 1);
     }
-    check(written == TRIES * PIECE && late_writes == 0, "each has left when the call returns");
+    check(late_writes == 0, "also after a turn with several");
 }
 
-static atomic_int arrived;
+static void (*when_corked)(struct actor *);
 
-static void write_and_wait_for_the_peer(struct actor *self, UNUSED struct message *message) {
-    written = 0;
+static void write_until_corked(struct actor *self, UNUSED struct message *message) {
+    int before = send_calls;
     write_pieces(self, PIECES);
-    arrived = peer_reads_pattern(target.peer, written);
+    if (send_calls - before == 1) {
+        when_corked(self);
+        count_up(&turns);
+    } else {
+        send_text(self, self, 0, "again");
+    }
 }
 
+static void with_corked_writes(void (*action)(struct actor *)) {
+    when_corked = action;
+    begin(write_until_corked);
+    send_text(&script, &writer, 0, "write");
+    await_count(&turns, 1);
+}
+
+static void wait_for_the_peer(UNUSED struct actor *self) {
+    check(peer_reads_pattern(target.peer, written), "they arrive while it waits for them");
+}
+
+//@ preload
+//@ native
 //@ set thread 1
 CASE(writes_do_not_wait_behind_a_callback_that_blocks) {
-    begin(write_and_wait_for_the_peer);
-    send_text(&script, &writer, 0, "write");
-    settle(&writer);
-    check(arrived, "they arrive while it waits for them");
+    with_corked_writes(wait_for_the_peer);
 }
 
-static void write_and_shut_down(struct actor *self, UNUSED struct message *message) {
-    write_pieces(self, PIECES);
+static void shut_down(struct actor *self) {
     skynet_socket_shutdown(self->context, target.id);
 }
 
+//@ preload
+//@ native
 CASE(writes_go_before_a_shutdown) {
-    begin(write_and_shut_down);
-    send_text(&script, &writer, 0, "write");
-    settle(&writer);
-    check(peer_reads_pattern(target.peer, PIECES * PIECE) && peer_reads_end(target.peer),
+    with_corked_writes(shut_down);
+    check(peer_reads_pattern(target.peer, written) && peer_reads_end(target.peer),
           "the peer gets them, and then the end");
 }
 
 static bool is_exiting;
 
-static void write_and_exit(struct actor *self, UNUSED struct message *message) {
-    write_pieces(self, PIECES);
+static void call_exit(UNUSED struct actor *self) {
     is_exiting = true;
     exit(EXIT_SUCCESS);
 }
@@ -119,15 +135,14 @@ static void write_and_exit(struct actor *self, UNUSED struct message *message) {
 // Runs after the core's exit handler.
 __attribute__((destructor)) static void check_at_exit(void) {
     if (is_exiting) {
-        char bytes[2 * PIECES * PIECE];
-        check(recv(target.peer, bytes, sizeof bytes, MSG_DONTWAIT) == PIECES * PIECE, "they have left");
+        int arrived;
+        check(ioctl(target.peer, FIONREAD, &arrived) == 0 && (size_t)arrived == written, "they have left");
         trace("finished");
     }
 }
 
+//@ preload
 //@ native
 CASE(writes_are_not_lost_at_exit) {
-    begin(write_and_exit);
-    send_text(&script, &writer, 0, "write");
-    await_count(&turns, 1);
+    with_corked_writes(call_exit);
 }

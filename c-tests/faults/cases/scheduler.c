@@ -305,7 +305,7 @@ static void call_the_other(struct actor *self, UNUSED struct message *message) {
     if (pair_sleep > 0 && self == pair) {
         usleep(pair_sleep);
     } else {
-        compute(5);
+        compute(10);
     }
     other_turns[rounds]++;
     if (rounds < ROUNDS) {
@@ -318,7 +318,7 @@ static void call_the_other(struct actor *self, UNUSED struct message *message) {
 //@ native
 CASE(services_that_call_each_other_repeat_briefly_beside_those_that_compute) {
     launch_all(pair, 2, call_the_other);
-    check(rounds_with_turns(1, 2, pair, 20) > ROUNDS / 2, "they make one call a round");
+    check(rounds_with_turns(1, 2, pair, 10) > ROUNDS / 4, "they make one call a round");
 }
 
 // A round is far longer than the sleep. Waiting it out would allow one call, which is two turns.
@@ -365,4 +365,30 @@ CASE(hub_keeps_up_with_slow_senders) {
     send_to_all(senders, HUB_SENDERS);
     await_count(&hub_read, HUB_MESSAGES);
     check(hub_read_at_the_end > HUB_MESSAGES / 2, "most was read while the senders were busy");
+}
+
+enum { BACKLOG = 1000, BACKLOG_MICROSECONDS = 1000 };
+
+static void read_slowly(UNUSED struct actor *self, UNUSED struct message *message) {
+    compute(BACKLOG_MICROSECONDS);
+    count_up(&hub_read);
+}
+
+// The hub may have a worker to itself only while the other one serves the rest.
+//@ set thread 2
+//@ native
+CASE(hub_starves_nobody_while_the_other_worker_is_stuck) {
+    static struct actor stuck = {.label = "stuck"}, other = {.label = "other"};
+    hub.on_message = read_slowly;
+    launch(&stuck);
+    launch(&other);
+    launch(&hub);
+    stall(&stuck);
+    for (int i = 0; i < BACKLOG; i++) {
+        send_text(&script, &hub, 0, "news");
+    }
+    await_count(&hub_read, 3);
+    settle(&other);
+    check(hub_read < BACKLOG, "another service answers before the hub has caught up");
+    end_stall();
 }

@@ -3,15 +3,14 @@
 //! A block has at least two granules, and the bits of all but its last are set. So the word gives
 //! each block's size as well, and free neighbours join without any work.
 
-use super::DIRECT_ALIGNMENT;
-
 /// Also the alignment of every block.
 pub const GRANULE: usize = 16;
-pub const GRANULES: u32 = u64::BITS;
+const GRANULES: u32 = u64::BITS;
+/// jemalloc aligns a block of this size to it. With 4 KiB a server took 7% more memory (measured).
+pub const PAGE: usize = GRANULE * GRANULES as usize;
 pub const SMALLEST: u32 = 2;
-
-/// Where a block may start: at no address that a direct block can have.
-const STARTS: u64 = !(u64::MAX / ((1 << (DIRECT_ALIGNMENT / GRANULE)) - 1));
+/// jemalloc's larger size classes are whole cache lines, and would leave more of a word unused.
+pub const LARGEST: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bitmap(pub u64);
@@ -26,7 +25,7 @@ impl Bitmap {
         self.free().count_ones()
     }
 
-    /// The first place with room for `granules`.
+    /// The first place with room for `granules`, which are at most `LARGEST`.
     #[inline(always)]
     pub fn first_fit(self, granules: u32) -> Option<u32> {
         // A bit of `runs` says that `found` granules are free from there on.
@@ -36,18 +35,15 @@ impl Bitmap {
             runs &= runs >> step;
             found += step;
         };
-        // Most blocks take 2 to 8 granules in no order, so a loop's exit would be mispredicted.
-        (0..3).for_each(|_| extend());
-        if granules > 8 {
-            (0..3).for_each(|_| extend());
-        }
-        std::num::NonZero::new(runs & STARTS).map(|starts| starts.trailing_zeros())
+        // Blocks come in no order of size, so a loop's exit would be mispredicted.
+        (0..LARGEST.ilog2()).for_each(|_| extend());
+        std::num::NonZero::new(runs).map(|starts| starts.trailing_zeros())
     }
 
     /// The most granules that one block could have.
     pub fn largest_fit(self) -> u32 {
         let runs = std::iter::successors(Some(self.free()), |runs| Some(runs & runs >> 1));
-        runs.take_while(|runs| runs & STARTS != 0).count() as u32
+        runs.take_while(|&runs| runs != 0).take(LARGEST as usize).count() as u32
     }
 
     /// Adds a block, or takes one away.
@@ -73,15 +69,14 @@ mod tests {
         #![proptest_config(seeded())]
 
         #[test]
-        fn it_acts_like_a_list_of_blocks(steps in prop::collection::vec((0..3u8, prop_oneof![2..9u32, 2..GRANULES]), 0..200)) {
+        fn it_acts_like_a_list_of_blocks(steps in prop::collection::vec((0..3u8, SMALLEST..=LARGEST), 0..200)) {
             let (mut bitmap, mut blocks) = (Bitmap(0), Vec::<(u32, u32)>::new());
             for (step, granules) in steps {
                 let fit = |granules: u32| (0..=GRANULES - granules).find(|&place| {
-                    !(place as usize * GRANULE).is_multiple_of(DIRECT_ALIGNMENT)
-                        && blocks.iter().all(|&(at, len)| place + granules <= at || at + len <= place)
+                    blocks.iter().all(|&(at, len)| place + granules <= at || at + len <= place)
                 });
                 prop_assert_eq!(bitmap.first_fit(granules), fit(granules));
-                prop_assert_eq!(bitmap.largest_fit(), (1..GRANULES).rfind(|&n| fit(n).is_some()).unwrap_or(0));
+                prop_assert_eq!(bitmap.largest_fit(), (1..=LARGEST).rfind(|&n| fit(n).is_some()).unwrap_or(0));
                 if step == 0 && !blocks.is_empty() {
                     let (place, granules) = blocks.swap_remove(granules as usize % blocks.len());
                     prop_assert_eq!(bitmap.granules_at(place), granules);

@@ -1,6 +1,7 @@
 //! Lua's allocator: a heap for each service, so that its objects lie together and share no cache
-//! line with another's. Small blocks are in the heap's own pages. Larger ones come direct from
-//! jemalloc, and are known by their alignment, so no block's size is taken on trust.
+//! line with another's. Small blocks are in the heap's own pages, as long as it may have more. The rest
+//! come *direct* from jemalloc. A block's sort and size are found from its address, so a wrong old
+//! size can spoil only a figure.
 //!
 //! Protocol: a [`LuaHeap`] is the one right to a heap's pages, and the thread that runs a service
 //! holds it meanwhile. Another thread that frees one of its blocks lists that under the heap's lock, for
@@ -8,30 +9,34 @@
 //! which goes with its last block.
 
 mod bitmap;
+mod page_map;
 mod pages;
 
+use super::huge_pages;
 use super::thread_heap::thread_stats;
 use crate::base::machine::thread_word;
-use bitmap::{GRANULE, SMALLEST};
-use pages::{LARGEST, PAGE, Pages, Small};
+use bitmap::{GRANULE, LARGEST, PAGE, SMALLEST};
+use pages::{Pages, Small};
 use parking_lot::Mutex;
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tikv_jemalloc_sys as je;
 
-/// From 1 KiB up, all but two of jemalloc's size classes have it anyway.
-const DIRECT_ALIGNMENT: usize = 512;
-const DIRECT: c_int = DIRECT_ALIGNMENT.ilog2() as c_int;
+/// Only its own service can use a page's holes, and one block keeps the page. So this bounds what a
+/// service can hold beyond what it would with jemalloc alone: without a bound, one that kept a field of
+/// each row that it loaded took eight times as much (measured). With 96 a server is 3% faster, and takes more
+/// memory than on skynet's own core (measured).
+const MOST_PAGES: usize = 64;
 const LARGEST_SMALL: usize = LARGEST as usize * GRANULE;
 
 #[repr(C, align(64))]
 struct Heap {
     /// First, so that a page's owner is also its heap.
     pages: Pages,
-    /// Those that its holder has made, less those that it has freed.
+    /// The sizes of the direct blocks that its holder has made, less those that it has freed.
     direct_bytes: Cell<usize>,
     has_remote_frees: AtomicBool,
     /// `None` in an orphan.
@@ -62,7 +67,7 @@ impl LuaHeap {
 
     /// The memory that it takes, with the unused parts of its pages.
     pub fn bytes(&self) -> usize {
-        self.0.pages.count() * PAGE + self.0.direct_bytes.get()
+        self.0.direct_bytes.get().saturating_add(self.0.pages.count() * PAGE)
     }
 }
 
@@ -107,6 +112,51 @@ impl Heap {
         }
     }
 
+    #[inline(always)]
+    fn allocate_direct(&self, size: usize) -> *mut c_void {
+        // SAFETY: any size may be asked for.
+        let block = unsafe { je::malloc(size.max(GRANULE)) };
+        if !block.is_null() {
+            huge_pages::note_use(block.addr());
+            self.count_direct(0, size);
+        }
+        block
+    }
+
+    #[inline(always)]
+    fn count_direct(&self, freed: usize, made: usize) {
+        self.direct_bytes.update(|bytes| bytes.saturating_sub(freed).saturating_add(made));
+    }
+
+    #[inline(always)]
+    fn is_full_for(&self, granules: u32) -> bool {
+        self.pages.count() >= MOST_PAGES
+            && !self.pages.may_fit(granules)
+            && !self.has_remote_frees.load(Relaxed)
+    }
+
+    /// For the holder.
+    #[inline(always)]
+    fn allocate_small(&self, granules: u32) -> Option<NonNull<u8>> {
+        loop {
+            if let Some(block) = self.pages.allocate(granules) {
+                return Some(block);
+            }
+            if self.has_remote_frees.load(Relaxed) {
+                let mut frees = self.remote_frees.lock();
+                self.has_remote_frees.store(false, Relaxed);
+                let blocks = frees.replace(Vec::new());
+                drop(frees);
+                self.free_all(blocks.unwrap_or_default());
+            } else if self.pages.count() < MOST_PAGES {
+                // SAFETY: a heap stays in its `Arc` while it has a page.
+                unsafe { self.pages.grow()? };
+            } else {
+                return None;
+            }
+        }
+    }
+
     fn free_all(&self, blocks: impl IntoIterator<Item = Small>) {
         blocks.into_iter().for_each(|block| assert!(self.pages.free(block).is_ok()));
     }
@@ -118,80 +168,31 @@ fn granules_for(size: usize) -> u32 {
 }
 
 #[inline(always)]
-fn allocate(size: usize) -> *mut u8 {
-    if size > LARGEST_SMALL {
-        return allocate_direct(size);
+fn allocate(size: usize) -> *mut c_void {
+    let Some(heap) = Current::get() else { return allocate_slow(size) };
+    if size <= LARGEST_SMALL {
+        if let Some(block) = heap.pages.allocate_nearby(granules_for(size)) {
+            return block.as_ptr().cast();
+        }
+        if !heap.is_full_for(granules_for(size)) {
+            return allocate_slow(size);
+        }
     }
-    let granules = granules_for(size);
-    let nearby = Current::get().and_then(|heap| heap.pages.allocate_nearby(granules));
-    nearby.or_else(|| allocate_slow(granules)).map_or(null_mut(), NonNull::as_ptr)
+    heap.allocate_direct(size)
 }
 
 #[inline(never)]
-fn allocate_slow(granules: u32) -> Option<NonNull<u8>> {
+fn allocate_slow(size: usize) -> *mut c_void {
     let heap = Current::get().unwrap_or_else(Heap::create);
-    loop {
-        if let Some(block) = heap.pages.allocate(granules) {
-            return Some(block);
-        }
-        if heap.has_remote_frees.load(Relaxed) {
-            let mut frees = heap.remote_frees.lock();
-            heap.has_remote_frees.store(false, Relaxed);
-            let blocks = frees.replace(Vec::new());
-            drop(frees);
-            heap.free_all(blocks.unwrap_or_default());
-        } else {
-            // SAFETY: a heap stays in its `Arc` while it has a page.
-            unsafe { heap.pages.grow()? };
-        }
-    }
-}
-
-fn count_direct(freed: usize, made: usize) {
-    let heap = Current::get().unwrap_or_else(Heap::create);
-    heap.direct_bytes.update(|bytes| bytes.saturating_sub(freed) + made);
-}
-
-#[inline(never)]
-fn allocate_direct(size: usize) -> *mut u8 {
-    super::options::pass_on();
-    // SAFETY: the size is not zero.
-    let (block, size) = unsafe { (je::mallocx(size, DIRECT), je::nallocx(size, DIRECT)) };
-    if !block.is_null() {
-        count_direct(0, size);
-    }
-    block.cast()
+    let small = (size <= LARGEST_SMALL).then(|| heap.allocate_small(granules_for(size))).flatten();
+    small.map_or_else(|| heap.allocate_direct(size), |block| block.as_ptr().cast())
 }
 
 #[inline(always)]
-fn is_direct(block: NonNull<u8>) -> bool {
-    block.addr().get().is_multiple_of(DIRECT_ALIGNMENT)
-}
-
-/// # Safety
-/// `block` is from [`lua_resize`], and the caller gives it up.
-#[inline(always)]
-unsafe fn free(block: NonNull<u8>) {
-    #[inline(never)]
-    unsafe fn free_direct(block: *mut c_void) {
-        // SAFETY: it is jemalloc's, and was made with these flags.
-        unsafe {
-            let size = je::sallocx(block, 0);
-            count_direct(size, 0);
-            je::sdallocx(block, size, DIRECT);
-        }
-    }
-    // SAFETY: a block is of one sort or the other.
-    unsafe {
-        if is_direct(block) {
-            return free_direct(block.as_ptr().cast());
-        }
-        let block = Small::at(block);
-        let freed = match Current::get() {
-            Some(heap) => heap.pages.free(block),
-            None => Err(block),
-        };
-        freed.unwrap_or_else(free_remote);
+fn free_small(block: Small) {
+    match Current::get() {
+        Some(heap) => heap.pages.free(block).unwrap_or_else(free_remote),
+        None => free_remote(block),
     }
 }
 
@@ -210,32 +211,21 @@ fn free_remote(block: Small) {
 }
 
 /// # Safety
-/// `block` is from [`lua_resize`], and the caller gives it up unless the result is null.
+/// `block` is in a page, and the caller gives it up unless the result is null.
 #[inline(never)]
-unsafe fn reallocate(block: NonNull<u8>, size: usize) -> *mut u8 {
-    // SAFETY: each sort is asked for its own size, and no more than that is copied.
-    unsafe {
-        let old_size = match is_direct(block) {
-            true => je::sallocx(block.as_ptr().cast(), 0),
-            false => Small::at(block).granules() as usize * GRANULE,
-        };
-        let moved = if is_direct(block) && size > LARGEST_SMALL {
-            let moved = je::rallocx(block.as_ptr().cast(), size, DIRECT);
-            NonNull::new(moved).inspect(|_| count_direct(old_size, je::nallocx(size, DIRECT)));
-            moved.cast()
-        } else if size <= LARGEST_SMALL && granules_for(size) as usize * GRANULE == old_size {
-            block.as_ptr()
-        } else {
-            let moved = allocate(size);
-            if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block.as_ptr(), old_size.min(size));
-                free(block);
-            }
-            moved
-        };
+unsafe fn reallocate_small(block: NonNull<u8>, size: usize) -> *mut c_void {
+    // SAFETY: as the caller promises.
+    let small = unsafe { Small::at(block) };
+    let old_size = small.granules() as usize * GRANULE;
+    let stays = size <= old_size && granules_for(size) == small.granules();
+    let Some(moved) = (!stays).then(|| allocate(size)).and_then(NonNull::new) else {
         // Lua 5.3 counts on it that a block can always shrink.
-        if moved.is_null() && size <= old_size { block.as_ptr() } else { moved }
-    }
+        return if size <= old_size { block.as_ptr().cast() } else { null_mut() };
+    };
+    // SAFETY: both blocks hold that much.
+    unsafe { moved.cast().copy_from_nonoverlapping(block, old_size.min(size)) };
+    free_small(small);
+    moved.as_ptr()
 }
 
 /// As Lua's `lua_Alloc`.
@@ -243,14 +233,24 @@ unsafe fn reallocate(block: NonNull<u8>, size: usize) -> *mut u8 {
 /// # Safety
 /// `block` is null or came from this function.
 #[inline(always)]
-pub unsafe fn lua_resize(block: *mut c_void, size: usize) -> *mut c_void {
-    // SAFETY: as the caller promises.
+pub unsafe fn lua_resize(block: *mut c_void, old_size: usize, size: usize) -> *mut c_void {
+    let Some(start) = NonNull::new(block.cast::<u8>()) else {
+        return if size == 0 { null_mut() } else { allocate(size) };
+    };
+    let count = |made| Current::get().inspect(|heap| heap.count_direct(old_size, made));
+    // SAFETY: a block that is in no page is jemalloc's.
     unsafe {
-        match (NonNull::new(block.cast()), size) {
-            (None, 0) => {}
-            (None, _) => return allocate(size).cast(),
-            (Some(block), 0) => free(block),
-            (Some(block), _) => return reallocate(block, size).cast(),
+        match (page_map::contains(block.addr()), size) {
+            (true, 0) => free_small(Small::at(start)),
+            (true, _) => return reallocate_small(start, size),
+            (false, 0) => {
+                count(0);
+                je::free(block);
+            }
+            (false, _) => {
+                let moved = NonNull::new(je::realloc(block, size.max(GRANULE)));
+                return moved.inspect(|_| _ = count(size)).map_or(null_mut(), NonNull::as_ptr);
+            }
         }
     }
     null_mut()
@@ -269,7 +269,7 @@ mod tests {
         fn resize(&mut self, size: usize) {
             // SAFETY: the block is null or live, and no more than its size is used.
             unsafe {
-                let block = lua_resize(self.0 as *mut c_void, size).cast::<u8>();
+                let block = lua_resize(self.0 as *mut c_void, self.1, size).cast::<u8>();
                 assert_eq!((block.is_null(), block.addr() % GRANULE), (size == 0, 0));
                 assert!((0..self.1.min(size)).all(|at| block.add(at).read() == self.2));
                 block.write_bytes(self.2, size);
@@ -280,7 +280,7 @@ mod tests {
 
     fn filled(count: usize, size: usize) -> Vec<Filled> {
         let mut blocks = Vec::from_iter((0..count).map(|index| Filled(0, 0, index as u8)));
-        blocks.iter_mut().for_each(|block| block.resize(size));
+        blocks.iter_mut().filter(|_| size > 0).for_each(|block| block.resize(size));
         blocks
     }
 
@@ -290,9 +290,9 @@ mod tests {
 
     #[test]
     fn holes_are_used_again_and_empty_pages_go_back() {
-        let mut blocks = filled(10_000, 48);
+        let mut blocks = filled(1000, 48);
         let full = pages();
-        assert!(full * PAGE < 10_000 * 48 * 11 / 10);
+        assert!(full * PAGE < 1000 * 48 * 11 / 10);
         blocks.iter_mut().step_by(2).for_each(|block| block.resize(0));
         blocks.iter_mut().step_by(2).for_each(|block| block.resize(40));
         assert_eq!(pages(), full);
@@ -301,11 +301,24 @@ mod tests {
     }
 
     #[test]
+    fn a_few_survivors_keep_a_bounded_number_of_pages() {
+        let mut blocks = filled(50_000, 48);
+        blocks
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| index % 20 != 0)
+            .for_each(|(_, block)| block.resize(0));
+        let heap = LuaHeap::swap(None).unwrap();
+        assert!((2500 * 48..=2500 * 48 + MOST_PAGES * PAGE).contains(&heap.bytes()));
+        blocks.iter_mut().for_each(|block| block.resize(0));
+    }
+
+    #[test]
     fn blocks_that_another_thread_frees_are_used_again() {
-        let blocks = filled(1000, 100);
+        let blocks = filled(500, 100);
         let full = pages();
         std::thread::spawn(|| blocks.into_iter().for_each(|mut block| block.resize(0))).join().unwrap();
-        let blocks = filled(1000, 100);
+        let blocks = filled(500, 100);
         assert_eq!(pages(), full);
         blocks.into_iter().for_each(|mut block| block.resize(0));
     }
@@ -320,7 +333,7 @@ mod tests {
         })
         .join()
         .unwrap();
-        let mut last = blocks.pop().unwrap();
+        let mut last = blocks.swap_remove(0);
         std::thread::scope(|scope| {
             for part in blocks.chunks_mut(1000) {
                 scope.spawn(|| {

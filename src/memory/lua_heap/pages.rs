@@ -4,7 +4,8 @@
 //! small heap has no half-empty page for each size. A page is filed under the largest block that it
 //! could take when that was last known, and is filed anew when a block does not fit or much is freed.
 
-use super::bitmap::{Bitmap, GRANULE, GRANULES, SMALLEST};
+use super::bitmap::{Bitmap, GRANULE, LARGEST, PAGE, SMALLEST};
+use super::page_map;
 use crate::memory::heap::{obtain, release};
 use crate::memory::huge_pages;
 use std::cell::Cell;
@@ -12,12 +13,9 @@ use std::num::NonZero;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// jemalloc aligns a block of this size to it.
-pub const PAGE: usize = GRANULE * GRANULES as usize;
 const HEADER_GRANULES: u32 = (size_of::<Header>() / GRANULE) as u32;
 /// The header counts as a block.
 const EMPTY: Bitmap = Bitmap(0).toggle(0, HEADER_GRANULES);
-pub const LARGEST: u32 = GRANULES - HEADER_GRANULES;
 /// Free granules that make a page worth another look: an eighth of it. Guessed.
 const WORTH_A_LOOK: u32 = 8;
 
@@ -129,6 +127,11 @@ impl Pages {
         self.current.get()?.allocate(granules)
     }
 
+    #[inline(always)]
+    pub fn may_fit(&self, granules: u32) -> bool {
+        self.filled.get() >> granules != 0
+    }
+
     /// A block in any page that has room. The fullest go first, so that the others can drain.
     pub fn allocate(&self, granules: u32) -> Option<NonNull<u8>> {
         loop {
@@ -142,6 +145,7 @@ impl Pages {
                 return Some(block);
             }
             self.file(page, page.bitmap().largest_fit());
+            self.current.update(|current| current.filter(|&current| current != page));
         }
     }
 
@@ -160,6 +164,11 @@ impl Pages {
         assert!(page.0.addr().get().is_multiple_of(PAGE));
         // SAFETY: the page is ours, and is aligned.
         unsafe { page.0.cast().write(header) };
+        if page_map::insert(page.0.addr().get()).is_none() {
+            // SAFETY: we have just obtained it.
+            unsafe { release(page.0.as_ptr().cast(), PAGE, 0) };
+            return None;
+        }
         huge_pages::note_use(page.0.addr().get());
         self.count.update(|count| count + 1);
         self.file(page, LARGEST);
@@ -203,6 +212,7 @@ impl Pages {
         page.unfile();
         self.current.update(|current| current.filter(|&current| current != page));
         self.count.update(|count| count - 1);
+        page_map::remove(page.0.addr().get());
         // SAFETY: `grow` obtained it, and nothing leads to it now.
         unsafe { release(page.0.as_ptr().cast(), PAGE, 0) };
     }

@@ -5,7 +5,7 @@ use super::maintenance::POLL_INTERVAL;
 use crate::base::clock::{MICROSECOND, MILLISECOND};
 use crate::sched::catch_up::Shortfall;
 use crate::sched::run_queue::Runnable;
-use crate::sched::scheduler::{Outcome, Task};
+use crate::sched::scheduler::{Outcome, Scheduler, Task};
 
 /// The longest that a turn starts messages for, and that a task and those that it wakes share. It
 /// repays warming the cache for a Lua service (measured on 2,500 pairs).
@@ -117,11 +117,16 @@ impl<T: Task> Worker<T> {
                     if std::ptr::eq(task, first.task) { first } else { Runnable::new(task, first.since) };
                 let turn =
                     Shortfall { read, unread, took: now.wrapping_sub(self.turn_start.get()), ended: now };
-                let Some(runnable) = self.catch_up.grant(ran, turn, self.scheduler.idle.capacity()) else {
+                let Scheduler { global, idle, .. } = self.scheduler;
+                let is_served =
+                    self.catch_up.are_others_served((global.waiting() > 0).then(|| global.oldest()), now);
+                let Some(runnable) =
+                    self.catch_up.grant(ran, turn, if is_served { idle.capacity() } else { 0 })
+                else {
                     return self.requeue(task);
                 };
                 if self.catch_up.is_dedicated() {
-                    self.queue().flush(&self.scheduler.global, now);
+                    self.queue().flush(global, now);
                 }
                 self.queue().push_front(runnable);
             }
