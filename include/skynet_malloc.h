@@ -34,7 +34,7 @@ int skynet_posix_memalign(void **memptr, size_t alignment, size_t size);
 char *skynet_strdup(const char *str);
 
 // Lua's allocator; `nsize` 0 frees. Its blocks are not billed to a service, and only it may resize
-// or free them. Any thread may. `osize` is ignored.
+// or free them. `osize` is the block's present size, or 0 if that is unknown.
 void *skynet_lalloc(void *ptr, size_t osize, size_t nsize);
 
 // As in skynet, so that a module built with this header also loads on skynet's own core.

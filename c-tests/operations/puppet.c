@@ -90,11 +90,11 @@ static int crash_by_overflow(int depth) {
 
 // Spoils the link of a freed block, of the size that a mailbox takes next while it holds its lock.
 static void crash_by_heap(void) {
-    enum { MAILBOX_CHUNK = 128, HEADER = 16 };
-    void *volatile *volatile block = malloc(MAILBOX_CHUNK - HEADER);
-    free((void *)block);
-    block[-HEADER / (int)sizeof *block] = (void *)0x10;
-    require(malloc(MAILBOX_CHUNK - HEADER) != NULL, "malloc");
+    enum { MAILBOX_CHUNK = 128 };
+    void *volatile *block = skynet_lalloc(NULL, 0, MAILBOX_CHUNK);
+    skynet_lalloc((void *)block, MAILBOX_CHUNK, 0);
+    *block = (void *)0x10;
+    skynet_lalloc(NULL, 0, MAILBOX_CHUNK);
     for (;;) {
         skynet_error(NULL, "more");
     }

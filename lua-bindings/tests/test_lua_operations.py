@@ -42,7 +42,7 @@ def test_stall_and_metrics(workspace):
     assert f'{{kind="snlua operated",service="{stuck}",state="blocked"}}' in page, page
     assert "hunter2" not in page
     lua_bytes = float(re.search(r'lua_memory_bytes{kind="snlua operated"} (.*)', page)[1])
-    assert 40_000 < lua_bytes < 400_000 if "skynet_allocated_bytes" in page else lua_bytes == 0
+    assert 40_000 < lua_bytes < 400_000
 
 
 def test_stop_and_trace(workspace):

@@ -1,7 +1,7 @@
 //! `skynet_malloc.h`. C sees most of these as macros for the C library's names; the symbols are
 //! for other languages.
 
-use crate::memory::{Block, heap};
+use crate::memory::{Block, heap, huge_pages, lua_bytes};
 use std::ffi::{c_char, c_int, c_void};
 
 /// The same as `malloc`.
@@ -68,9 +68,15 @@ pub unsafe extern "C" fn skynet_strdup(str: *const c_char) -> *mut c_char {
 }
 
 /// Lua's allocator; `nsize` 0 frees. Its blocks are not billed to a service, and only it may resize
-/// or free them. Any thread may. `osize`, the block's present size, is used only for a metric.
+/// or free them. `osize` is the block's present size, or 0 if that is unknown.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn skynet_lalloc(ptr: *mut c_void, osize: usize, nsize: usize) -> *mut c_void {
     // SAFETY: the caller keeps the rules above.
-    unsafe { heap::lua_resize(ptr, osize, nsize) }
+    let resized = unsafe { heap::lua_resize(ptr, osize, nsize) };
+    huge_pages::note_use(resized.addr(), nsize);
+    if nsize == 0 || !resized.is_null() {
+        // For a new block, Lua passes the object's type instead.
+        lua_bytes::record(if ptr.is_null() { 0 } else { osize }, nsize);
+    }
+    resized
 }

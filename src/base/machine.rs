@@ -51,6 +51,8 @@ pub fn prefetch<T>(value: &T) {
 pub unsafe trait ZeroWord: Copy {}
 // SAFETY: an integer of four bytes.
 unsafe impl ZeroWord for u32 {}
+// SAFETY: an integer of eight bytes.
+unsafe impl ZeroWord for isize {}
 // SAFETY: a thin pointer, and `None` is guaranteed to be null.
 unsafe impl<T> ZeroWord for Option<&'static T> {}
 

@@ -2,6 +2,7 @@
 //! of its TLB misses. Asking for them ahead of use would cost a tenth more memory (measured), and the
 //! kernel would later fill in again what jemalloc has given back.
 
+use super::heap::IS_JEMALLOC;
 use crate::base::clock::{self, SECOND};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,6 +14,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4 << 10;
 /// Of a range's 512 pages, those that may be missing, and are added. Guessed.
 const MOST_MISSING: usize = 4;
+/// A state has blocks this large, such as its stacks, all among its others.
+const SAMPLED_SIZE: usize = 512;
 /// A heap of fewer ranges is served well by the caches. Guessed.
 const FEWEST_RANGES: usize = 16;
 /// A huge page is split when jemalloc gives a part of it back, and is joined again this much later
@@ -30,12 +33,15 @@ static COUNT_AT_LAST_PASS: AtomicUsize = AtomicUsize::new(0);
 /// `u64::MAX` during a pass, and for good if the system has no use for one.
 static NEXT_PASS: AtomicU64 = AtomicU64::new(0);
 
-/// It writes only for a new range.
-#[inline]
-pub(super) fn note_use(address: usize) {
+/// For each block of Lua's. It writes only for a new range.
+#[inline(always)]
+pub fn note_use(address: usize, size: usize) {
+    if !IS_JEMALLOC || size < SAMPLED_SIZE {
+        return;
+    }
     let range = address / HUGE_PAGE;
     let entry = &RANGES[range % RANGES.len()];
-    if entry.load(Relaxed) == 0 && entry.swap(range as u32, Relaxed) == 0 {
+    if entry.load(Relaxed) == 0 && range != 0 && entry.swap(range as u32, Relaxed) == 0 {
         COUNT.fetch_add(1, Relaxed);
     }
 }

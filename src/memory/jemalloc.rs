@@ -12,7 +12,6 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 use tikv_jemalloc_sys as je;
 
-pub use super::lua_heap::{LuaHeap, lua_resize};
 pub use super::thread_heap::{thread_stats, trim};
 pub use options::{control, figure, print_statistics, refresh_figures, start_purging};
 
@@ -40,7 +39,7 @@ fn align_flags(alignment: usize) -> c_int {
 
 /// jemalloc's `malloc`, by way of the thread's spares.
 #[inline(always)]
-pub(super) fn obtain(size: usize) -> *mut c_void {
+fn obtain(size: usize) -> *mut c_void {
     let spare = with_own(|heap| heap.spares.take(size));
     spare.map_or_else(|| obtain_new(size), NonNull::as_ptr)
 }
@@ -59,7 +58,7 @@ fn obtain_new(size: usize) -> *mut c_void {
 /// # Safety
 /// `start` is a jemalloc allocation of `size` bytes with those flags, which the caller gives up.
 #[inline(always)]
-pub(super) unsafe fn release(start: *mut c_void, size: usize, flags: c_int) {
+unsafe fn release(start: *mut c_void, size: usize, flags: c_int) {
     // SAFETY: as the caller promises.
     unsafe {
         if flags != 0 || with_own(|heap| heap.spares.keep(start, size).then_some(())).is_none() {
@@ -237,6 +236,25 @@ pub unsafe fn usable_size(block: *mut c_void) -> usize {
     // SAFETY: the caller passes a live block.
     let header = unsafe { header_of(block) };
     header.total - header.offset as usize
+}
+
+/// Lua's allocator. Lua knows the old size, which saves jemalloc a lookup; 0 means unknown.
+///
+/// # Safety
+/// `block` is null, or came from this function and `old_size` is its size or 0.
+#[inline(always)]
+pub unsafe fn lua_resize(block: *mut c_void, old_size: usize, size: usize) -> *mut c_void {
+    // SAFETY: the block is jemalloc's, asked for with no flags and its size rounded up like this.
+    unsafe {
+        match (block.is_null(), old_size, size) {
+            (true, _, 0) => {}
+            (true, _, _) => return obtain(size.max(spares::STEP)),
+            (false, 0, 0) => je::free(block),
+            (false, _, 0) => release(block, old_size.max(spares::STEP), 0),
+            (false, _, _) => return je::realloc(block, size.max(spares::STEP)),
+        }
+    }
+    null_mut()
 }
 
 struct CoreHeap;

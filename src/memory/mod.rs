@@ -11,13 +11,10 @@ pub mod exhaustion;
 #[cfg_attr(not(feature = "jemalloc"), path = "system.rs")]
 pub mod heap;
 #[allow(unsafe_code)]
-#[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
 pub mod huge_pages;
 #[cfg_attr(not(feature = "jemalloc"), allow(dead_code))]
 pub mod ledger;
-#[allow(unsafe_code)]
-#[cfg(feature = "jemalloc")]
-mod lua_heap;
+pub mod lua_bytes;
 #[allow(unsafe_code)]
 #[cfg(feature = "jemalloc")]
 mod options;

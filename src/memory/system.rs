@@ -35,19 +35,6 @@ pub fn memalign(alignment: usize, size: usize) -> *mut c_void {
     check(unsafe { libc::memalign(alignment, size) }, size)
 }
 
-/// There are none, so that valgrind sees each of Lua's blocks.
-pub enum LuaHeap {}
-
-impl LuaHeap {
-    pub fn swap(_heap: Option<Self>) -> Option<Self> {
-        None
-    }
-
-    pub fn bytes(&self) -> usize {
-        match *self {}
-    }
-}
-
 /// # Safety
 /// `block` is null or came from this function.
 pub unsafe fn lua_resize(block: *mut c_void, _old_size: usize, size: usize) -> *mut c_void {

@@ -2,7 +2,6 @@
 //! first allocation and go when it ends.
 
 use super::ledger::{self, ThreadStats};
-use super::lua_heap::LuaHeap;
 use super::spares::Spares;
 use super::{exhaustion, options};
 use crate::base::machine::thread_word;
@@ -69,7 +68,6 @@ fn create() -> Option<&'static ThreadHeap> {
 /// # Safety
 /// `memory` is the heap of this thread, which is ending.
 unsafe extern "C" fn destroy(memory: *mut c_void) {
-    drop(LuaHeap::swap(None));
     if let Some(heap) = OwnHeap::get() {
         OwnHeap::set(None);
         heap.spares.clear();

@@ -6,16 +6,15 @@
 use super::Message;
 use super::kind::Kind;
 use super::module::{Callback, Instance, Module};
-use crate::memory::heap::LuaHeap;
+use crate::memory::lua_bytes;
 use crate::sched::{Habit, Mailbox};
-use crossbeam_utils::atomic::AtomicCell;
 use parking_lot::Mutex;
 use std::ffi::c_char;
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicIsize, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 /// Holds the longest result, a 64-bit count, with its NUL.
 const RESULT_BYTES: usize = 22;
@@ -46,13 +45,10 @@ pub struct Context {
     /// It has owned a listener or a UDP socket, so the network layer wants to know of its exit. Used under
     /// the lock of `details`.
     pub(super) reports_exit: AtomicBool,
-    /// 0 only with no `lua_heap`, which spares a C service's turn that cache line.
-    lua_kibibytes: AtomicU32,
     /// In nanoseconds.
     pub(super) cpu: AtomicU64,
 
-    /// Empty while a thread runs the service.
-    lua_heap: AtomicCell<Option<LuaHeap>>,
+    lua_bytes: AtomicIsize,
     last_session: AtomicI32,
     /// Messages that the running turn has taken and not yet read.
     pub(super) unread: AtomicU32,
@@ -90,6 +86,7 @@ impl Context {
         self.callback.clear();
         self.last_session.store(0, Relaxed);
         self.cpu.store(0, Relaxed);
+        self.lua_bytes.store(0, Relaxed);
         self.dispatched.store(0, Relaxed);
         self.special.store(0, Relaxed);
         self.halt.store(0, Relaxed);
@@ -105,28 +102,24 @@ impl Context {
         self.handle.load(Relaxed)
     }
 
-    /// Runs the service's own code, whose Lua objects then go to its heap.
+    /// Runs the service's own code, and counts what Lua allocates in it.
     #[inline(always)]
-    pub(super) fn with_lua_heap<R>(&self, run: impl FnOnce() -> R) -> R {
-        let outer = LuaHeap::swap((self.lua_bytes() > 0).then(|| self.lua_heap.take()).flatten());
-        let result = run();
-        if let Some(heap) = LuaHeap::swap(outer) {
-            self.set_lua_heap(Some(heap));
-        }
+    pub(super) fn counting_lua<R>(&self, run: impl FnOnce() -> R) -> R {
+        let (result, gained) = lua_bytes::measure(run);
+        self.add_lua_bytes(gained);
         result
     }
 
-    #[inline(never)]
-    pub(super) fn set_lua_heap(&self, heap: Option<LuaHeap>) {
-        let kibibytes = heap.as_ref().map_or(0, |heap| (heap.bytes() >> 10).clamp(1, u32::MAX as usize));
-        self.lua_kibibytes.store(kibibytes as u32, Relaxed);
-        self.lua_heap.store(heap);
+    #[inline(always)]
+    pub(super) fn add_lua_bytes(&self, gained: isize) {
+        if gained != 0 {
+            self.lua_bytes.store(self.lua_bytes.load(Relaxed).wrapping_add(gained), Relaxed);
+        }
     }
 
     /// As of the end of its last turn.
-    #[inline(always)]
     pub fn lua_bytes(&self) -> usize {
-        (self.lua_kibibytes.load(Relaxed) as usize) << 10
+        self.lua_bytes.load(Relaxed).max(0) as usize
     }
 
     pub fn callback(&self) -> &Callback {

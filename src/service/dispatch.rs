@@ -204,7 +204,7 @@ impl Context {
             report_overload(self.handle(), backlog);
         }
         let batch = !rest.is_empty();
-        self.with_lua_heap(
+        self.counting_lua(
             #[inline(always)]
             || loop {
                 if batch {

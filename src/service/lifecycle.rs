@@ -9,8 +9,7 @@ use crate::base::dialect::{self, SKYNET_DIALECT_SESSIONLESS_BOUNCE};
 use crate::base::fifo::Chain;
 use crate::base::machine::thread_word;
 use crate::base::text::join;
-use crate::memory::Block;
-use crate::memory::heap::LuaHeap;
+use crate::memory::{Block, lua_bytes};
 use parking_lot::Mutex;
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -36,7 +35,7 @@ fn inside<R>(context: &'static Context, call: impl FnOnce() -> R) -> R {
     };
     let outer = Entered::get();
     enter(Some(context));
-    let result = context.with_lua_heap(call);
+    let result = context.counting_lua(call);
     enter(outer);
     result
 }
@@ -51,8 +50,7 @@ pub struct Launched {
 pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
     let failed = |source, cause| log::line(source, join!("error: launch ", name, " FAILED", cause));
     let module = module::query(name)?;
-    let outer = LuaHeap::swap(None);
-    let (instance, lua_heap) = (module.create(), LuaHeap::swap(outer));
+    let (instance, lua_bytes) = lua_bytes::measure(|| module.create());
     let instance = Arc::new(instance?);
     let text = argument.unwrap_or_default().to_bytes();
     let details = Details {
@@ -75,7 +73,7 @@ pub fn launch(name: &[u8], argument: Option<&CStr>) -> Option<Launched> {
             return None;
         }
     };
-    context.set_lua_heap(lua_heap);
+    context.add_lua_bytes(lua_bytes);
     let handle = context.handle();
     let started = inside(context, move || instance.init(context, argument)) == 0;
     if started {
@@ -198,7 +196,6 @@ pub(super) fn clean_up(context: &'static Context) {
     } else {
         release()
     }
-    context.set_lua_heap(None);
     let mut details = std::mem::take(&mut *context.details.lock());
     if census::is_on() {
         census::harvest(context, &mut details);

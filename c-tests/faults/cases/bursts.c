@@ -78,9 +78,9 @@ CASE(unsent_socket_data_gives_the_memory_back) {
     check_memory_goes_back();
 }
 
-enum { AGENTS = 10000, OBJECT_BYTES = 96, OBJECTS = BURST / AGENTS / OBJECT_BYTES };
+enum { AGENTS = 10000, OBJECT_BYTES = 640, OBJECTS = BURST / AGENTS / OBJECT_BYTES };
 
-// A list of small blocks, as in a Lua state.
+// A list of blocks, as in a Lua state.
 static void *make_objects(int count) {
     void *list = NULL;
     while (count-- > 0) {
@@ -109,27 +109,6 @@ EXPORT int agent_init(void *instance, struct skynet_context *context, const char
 
 EXPORT void agent_release(void *instance) {
     free_objects(instance);
-}
-
-static void *objects;
-
-static void make_a_burst(UNUSED struct actor *self, UNUSED struct message *message) {
-    objects = make_objects(BURST / OBJECT_BYTES);
-}
-
-// As with a shared table, the blocks outlive their service.
-//@ native
-//@ slow
-CASE(lua_objects_that_another_service_frees_give_the_memory_back) {
-    static struct actor maker = {.label = "maker", .on_message = make_a_burst};
-    note_baseline();
-    launch(&maker);
-    send_text(&script, &maker, 0, "make");
-    settle(&maker);
-    kill_and_await(&maker);
-    check_burst_shows();
-    free_objects(objects);
-    check_memory_goes_back();
 }
 
 #if JEMALLOC

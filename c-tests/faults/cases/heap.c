@@ -51,20 +51,3 @@ STAGE(show_options) {
     sink = malloc(BLOCK);
     trace("a reused block holds %d", ((char *)sink)[BLOCK / 2]);
 }
-
-CASE(lua_allocator_ignores_a_wrong_old_size) {
-    enum { BLOCKS = 200 };
-    char *blocks[BLOCKS];
-    int intact = 0;
-    for (int round = 0; round < 3; round++) {
-        for (int i = 0; i < BLOCKS; i++) {
-            blocks[i] = memset(skynet_lalloc(NULL, 0, 1 + 10 * i), i, 1 + 10 * i);
-        }
-        for (int i = 0; i < BLOCKS; i++) {
-            char *moved = skynet_lalloc(blocks[i], i % 2 ? 1 : 5000, 20 + 10 * i);
-            intact += moved[0] == (char)i && moved[10 * i] == (char)i;
-            skynet_lalloc(moved, 4000 - 20 * i, 0);
-        }
-    }
-    check(intact == 3 * BLOCKS, "every block keeps its bytes");
-}

@@ -97,7 +97,7 @@ fn services(page: &Page) -> Result<()> {
         ("services", "Services alive.", &|_| 1.0),
         ("mailbox_messages", "Messages waiting.", &waiting),
         ("c_memory_bytes", "Memory from malloc; Lua's own is not included.", &bytes),
-        ("lua_memory_bytes", "Memory that Lua heaps take.", &|sample| sample.lua_bytes as f64),
+        ("lua_memory_bytes", "Memory of Lua's objects.", &|sample| sample.lua_bytes as f64),
         ("socket_unread_bytes", "Socket data waiting in mailboxes.", &|sample| sample.socket_backlog as f64),
     ];
     for (name, help, figure) in by_kind {

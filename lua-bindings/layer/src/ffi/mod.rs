@@ -13,6 +13,7 @@ pub mod interrupt;
 mod lua;
 mod message;
 mod modules;
+mod nursery;
 pub mod socket;
 mod state;
 

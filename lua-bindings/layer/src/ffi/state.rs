@@ -1,6 +1,7 @@
 //! A service's Lua state: its making, its allocator and its collector.
 
 use super::Lua;
+use super::nursery::Nursery;
 use crate::service::Service;
 use mlua_sys::*;
 use std::cell::Cell;
@@ -23,6 +24,7 @@ pub struct Memory {
     used: AtomicUsize,
     limit: Cell<usize>,
     next_warning: Cell<usize>,
+    nursery: Nursery,
 }
 
 impl Memory {
@@ -31,6 +33,7 @@ impl Memory {
             used: AtomicUsize::new(0),
             limit: Cell::new(usize::MAX),
             next_warning: Cell::new(FIRST_WARNING),
+            nursery: Nursery::new(),
         }
     }
 
@@ -40,6 +43,28 @@ impl Memory {
 
     pub fn set_limit(&self, bytes: usize) {
         self.limit.set(bytes);
+    }
+
+    /// # Safety
+    /// `block` is null, or is from an earlier call that asked for `old_size`.
+    #[inline(always)]
+    unsafe fn resize(&self, block: *mut c_void, old_size: usize, size: usize) -> *mut c_void {
+        if block.is_null()
+            && let Some(object) = self.nursery.allocate(size)
+        {
+            return object;
+        }
+        // SAFETY: as the caller promises. The core never sees a block of the nursery's.
+        unsafe {
+            if !self.nursery.holds(block) {
+                return skynet_lalloc(block, old_size, size);
+            }
+            let moved = if size == 0 { null_mut() } else { skynet_lalloc(null_mut(), 0, size) };
+            if !moved.is_null() {
+                moved.cast::<u8>().copy_from_nonoverlapping(block.cast(), old_size.min(size));
+            }
+            moved
+        }
     }
 }
 
@@ -63,7 +88,7 @@ unsafe extern "C" fn allocate(
         return null_mut();
     }
     // SAFETY: the block and its size are from an earlier call.
-    let resized = unsafe { skynet_lalloc(block, old_size, size) };
+    let resized = unsafe { memory.resize(block, old_size, size) };
     if size == 0 || !resized.is_null() {
         memory.used.store(used, Relaxed);
         if used > memory.next_warning.get() {
