@@ -15,8 +15,8 @@ use crate::base::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::base::sync::const_unless_loom;
 use std::collections::VecDeque;
 
-/// An emptied list keeps room for this many tasks (96 KiB) and frees more. Guessed.
-pub const KEPT_CAPACITY: usize = 4096;
+/// An emptied list keeps room for this many tasks (24 KiB) and frees more. Guessed.
+pub const KEPT_CAPACITY: usize = 1024;
 /// The most tasks that move under one hold of the locks, which then lasts a few microseconds. As in Go.
 const BATCH: usize = 128;
 
