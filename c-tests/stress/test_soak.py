@@ -22,11 +22,12 @@ CONNECTIONS = 10_000
 SPARE_DESCRIPTORS = 100
 # How far a level may rise after the first round, however many follow: so much, and so much more for
 # each worker. A thread takes a malloc block of 48 bytes when it first needs it. jemalloc's figure
-# holds each thread's cache and the peak of contexts and socket slots; 0.4 MB was the most measured.
+# holds the peak of contexts and socket slots, and each thread's cache, which goes on filling. In 20
+# rounds on 8 workers it rose by 1.7 MB, and with JE_MALLOC_CONF=tcache:false by 0.1 MB.
 ALLOWED_RISE = {
     "malloc_blocks": (4, 1),
     "malloc_bytes": (4 * 48, 48),
-    "allocated": (1 << 20, 32 << 10),
+    "allocated": (1 << 20, 256 << 10),
 }
 # Each takes at least 50 ms.
 MOST_MEASUREMENTS = 100
