@@ -111,7 +111,9 @@ fn write_turn(
     turn: &TurnRecord,
 ) -> io::Result<()> {
     let TurnRecord { service, sender, ptype, messages, .. } = turn;
-    let (at, took) = (turn.start.saturating_sub(origin), turn.end.saturating_sub(turn.start));
+    // A turn may have begun before the trace.
+    let start = turn.start.max(origin);
+    let (at, took) = (start - origin, turn.end.saturating_sub(start));
     write!(
         file,
         ",\n{{\"ph\":\"X\",\"pid\":{pid},\"tid\":{thread},\"ts\":{at}e-3,\"dur\":{took}e-3,\"name\":"
